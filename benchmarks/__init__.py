@@ -1,0 +1,1 @@
+"""Tasks, the model interface and the evaluator."""

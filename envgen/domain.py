@@ -1,0 +1,166 @@
+"""What a domain gives the rest of CompWorld. Nothing outside a domain's folder knows its name."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Images = NDArray[np.uint8]
+Columns = dict[str, NDArray[Any]]
+"""Format 1's datasets by name. Each has one row a frame, except `ep_len` and `ep_offset`."""
+
+SPLITS = ("train", "val", "eval", "adapt")
+
+
+class Spec(BaseModel):
+    """All that decides a dataset's content. Each field is an option of the domain's command."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    domain: str
+    episodes: int
+    eval_episodes: int
+    steps: int
+    size: int
+    pixels: bool = True
+    seed: int = 0
+
+
+class Connection(BaseModel):
+    """Options that say where episodes come from and do not decide their content."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+@dataclass(frozen=True)
+class FromFile:
+    """Marks a spec field whose option is a file. The spec keeps what `read` returns, never the path."""
+
+    read: Callable[[Path], Any]
+
+
+class Names(BaseModel):
+    """What the indices in one file stand for."""
+
+    state: list[str]
+    color: list[str]
+    shape: list[str]
+    mechanism: list[str]
+    event: list[str]
+    environments: list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What an evaluator must know of a domain. Tuples of integers index the features of `state`."""
+
+    width: float
+    """The frame's width, in the units of the position."""
+    velocity: tuple[int, ...] = ()
+    """In position units a step, on the position's axes."""
+    constant: tuple[int, ...] = ()
+    """Features that never change within an episode."""
+    attributes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """One-hot groups by name, such as colour and shape."""
+    kind: tuple[int, ...] = ()
+    """A one-hot group, where mechanisms are matched to learned ones separately for each kind of object."""
+    moves: tuple[tuple[int, int], ...] = ()
+    """The step that each direction of an action asks for. Empty in a domain without actions."""
+    window: int = 1
+    """How many steps one mechanism must last to count toward disentanglement."""
+    unscored_events: tuple[str, ...] = ()
+    """Rollouts that cross one of these events are left out of the headline score."""
+
+
+S = TypeVar("S", bound=Spec)
+
+
+class Domain(ABC, Generic[S]):
+    """One spec's simulator. Instances are pickled to the workers.
+
+    Episode i of a split belongs to environment i modulo the split's count, so a smaller dataset is a
+    prefix of a larger one.
+    """
+
+    spec_type: ClassVar[type[Spec]]
+    connection_type: ClassVar[type[Connection]] = Connection
+    version: ClassVar[int]
+    """Goes up whenever the output changes."""
+    splits: ClassVar[tuple[str, ...]] = SPLITS
+
+    def __init__(self, spec: S) -> None:
+        """Raise `InputError` for a spec that cannot be made."""
+        self.spec = spec
+
+    @property
+    def name(self) -> str:
+        """The default folder's name."""
+        return self.spec.domain
+
+    @property
+    def replayable(self) -> bool:
+        """Whether `simulate` alone, with no `prepare`, gives the same episodes again."""
+        return True
+
+    @property
+    @abstractmethod
+    def layout(self) -> Layout: ...
+
+    @abstractmethod
+    def names(self, split: str) -> Names: ...
+
+    @abstractmethod
+    def simulate(self, split: str, episodes: range) -> Columns:
+        """Episodes laid end to end: `ep_len`, then `state`, `visible`, `mechanism`, `context`, `event`, and
+        `color`, `shape`, `action` and `action_id` where the domain has them, in format 1's types.
+
+        A recorded domain adds `pixels` and `masks`, and is then not asked to draw.
+        """
+
+    @abstractmethod
+    def draw(self, frames: Columns) -> tuple[Images, Images]:
+        """Pixels (n, size, size, 3) and masks (n, size, size) for any n rows of the per-frame columns."""
+
+    @abstractmethod
+    def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
+        """The ways in which these stored episodes break the rules, one sentence each."""
+
+    def check_splits(self, folder: Path, starts: Mapping[str, Columns]) -> list[str]:
+        """The ways in which the splits leak, given the first row of every stored episode of each."""
+        return []
+
+    def prepare(self, scratch: Path, connection: Connection) -> None:
+        """Fetch what `simulate` will need. `scratch` outlives a failed run, so a recording can go on."""
+        return None
+
+    def side_files(self) -> dict[str, str]:
+        """Text files that belong in the dataset's folder, by name."""
+        return {}
+
+    def step(self, state: Floats, action_id: Ints) -> Floats:
+        """The next (n, objects, features) states, in a domain with actions."""
+        raise NotImplementedError(f"{self.spec.domain} has no actions")
+
+    def episode_count(self, split: str) -> int:
+        each = self.spec.episodes if split == "train" else self.spec.eval_episodes
+        return each * len(self.names(split).environments)
+
+    def environments(self, split: str, episodes: range) -> Ints:
+        """Each episode's `env_id`."""
+        return np.array(episodes) % len(self.names(split).environments)
+
+    def generators(self, split: str, episodes: range) -> list[np.random.Generator]:
+        """Each episode's own randomness, from the seed, the split, its environment and its number."""
+        count = len(self.names(split).environments)
+        return [
+            np.random.default_rng([self.spec.seed, SPLITS.index(split), index % count, index // count])
+            for index in episodes
+        ]
