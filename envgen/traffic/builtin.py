@@ -1,0 +1,34 @@
+"""The built-in back end: all episodes of a batch drive at once."""
+
+import numpy as np
+
+from envgen.domain import Columns
+from envgen.traffic import episodes, scene
+from envgen.traffic.rules import drive
+from envgen.traffic.scenarios import Scenarios
+from envgen.traffic.scene import LIGHT
+
+
+def simulate(start: Scenarios, steps: int) -> Columns:
+    """Each scenario's episode, of at most `steps` steps."""
+    x, speed = start.x, start.speed
+    stood = np.zeros(x.shape, int)
+    running = np.ones(len(x), bool)
+    frames = []
+    for step in range(steps + 1):
+        closed = start.obeys & (scene.lamp(start.clock + step)[0] != scene.GREEN)
+        next_speed, mechanism = drive(x, start.y, speed, start.slow, start.line, closed)
+        frames.append((running, x, speed, mechanism))
+        running = running & ~episodes.is_over(np.stack([x, start.y], axis=-1), stood)
+        if not running.any():
+            break
+        x, speed, stood = x + next_speed, next_speed, episodes.standing_steps(stood, next_speed)
+
+    kept, x, speed, mechanism = (np.stack(values, axis=1) for values in zip(*frames, strict=True))
+    episode, time = np.nonzero(kept)
+    position, velocity = np.zeros((2, len(episode), 3, 2))
+    position[:, :LIGHT, 0], position[:, :LIGHT, 1] = x[kept], start.y[episode]
+    position[:, LIGHT, 0], position[:, LIGHT, 1] = start.line[episode], scene.LAMP_Y
+    velocity[:, :LIGHT, 0] = speed[kept]
+    state = scene.states(position, velocity, start.clock[episode] + time)
+    return episodes.columns(kept.sum(axis=1), state, mechanism[kept])
