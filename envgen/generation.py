@@ -1,0 +1,93 @@
+"""Makes a dataset, from options or from another's dataset.json."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from envgen.domain import Connection, Domain
+from envgen.errors import InputError
+from envgen.progress import progress
+from envgen.registry import domain_type
+from envgen.sizing import check_room, jobs, measure
+from envgen.specs import check_limit, domain_from_spec, make_domain, split_connection
+from envgen.storage.batch import Batch, make_batch
+from envgen.storage.destination import Destination
+from envgen.storage.manifest import MANIFEST, read_manifest
+from envgen.storage.write import write_dataset
+from envgen.workers import ordered_map
+
+# Past this many, the one process that writes is the limit.
+MOST_DEFAULT_WORKERS = 8
+
+
+def generate(
+    domain: str,
+    out: Path | str | None = None,
+    *,
+    workers: int | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Path:
+    """Write a dataset and return its folder. `options` are the command's, with underscores for dashes."""
+    connection, spec_options = split_connection(domain, options)
+    return _write(make_domain(domain, **spec_options), connection, out, workers, force)
+
+
+def rebuild(
+    manifest: Path | str,
+    out: Path | str | None = None,
+    *,
+    workers: int | None = None,
+    force: bool = False,
+) -> Path:
+    """Make again the dataset that a dataset.json describes, and return its folder."""
+    path = Path(manifest)
+    stored = read_manifest(path / MANIFEST if path.is_dir() else path)
+    name = stored.spec["domain"]
+    version = domain_type(name).version
+    if stored.generator_version != version:
+        raise InputError(
+            f"{path} came from version {stored.generator_version} of the {name} generator, and version "
+            f"{version} would give other data. Install the CompWorld that made it, or run `envgen {name}`."
+        )
+    domain = domain_from_spec(stored.spec)
+    if not domain.replayable:
+        raise InputError(
+            f"{path} describes a recording, which cannot be repeated. Record anew: `envgen {name}`."
+        )
+    return _write(domain, domain.connection_type(), out, workers, force)
+
+
+def _write(
+    domain: Domain[Any], connection: Connection, out: Path | str | None, workers: int | None, force: bool
+) -> Path:
+    if workers is not None:
+        check_limit("workers", workers)
+    folder = Path("data", domain.name) if out is None else Path(out)
+    files = [*(f"{split}.h5" for split in domain.splits), *domain.side_files(), MANIFEST]
+    destination = Destination(folder, files, force)
+    with destination.staging() as staging:
+        sizing = measure(domain)
+        check_room(staging, sizing.total_bytes)
+        domain.prepare(destination.scratch, connection)
+        episodes = sum(domain.episode_count(split) for split in domain.splits)
+        workers = workers or _default_workers(episodes // sizing.batch_episodes)
+        batches = ordered_map(partial(make_batch, domain), jobs(domain, sizing.batch_episodes), workers)
+        with closing(batches), progress(f"Episodes of {domain.name}", episodes) as advance:
+            write_dataset(staging, domain, _counted(batches, advance))
+    return folder
+
+
+def _default_workers(full_batches: int) -> int:
+    """One a core, unless the work would be over before they had started."""
+    from loky import cpu_count
+
+    return max(1, min(cpu_count(), MOST_DEFAULT_WORKERS, full_batches // 2))
+
+
+def _counted(batches: Iterable[Batch], advance: Callable[[int], None]) -> Iterator[Batch]:
+    for batch in batches:
+        yield batch
+        advance(len(batch.columns["ep_len"]))

@@ -1,0 +1,61 @@
+"""Runs jobs in other processes, in order, with few results in memory and no orphans."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any, TypeVar
+
+from envgen.errors import InputError
+
+T = TypeVar("T")
+
+_function: Callable[..., Any]
+
+
+def ordered_map(
+    function: Callable[..., T], jobs: Iterable[tuple[Any, ...]], workers: int
+) -> Generator[T, None, None]:
+    """`function(*job)` for each job. One worker is this process. Close the generator to stop the others."""
+    if workers == 1:
+        yield from (function(*job) for job in jobs)
+        return
+
+    # Unlike multiprocessing, loky neither forks nor runs the user's script again.
+    from loky import ProcessPoolExecutor
+
+    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(function, os.getpid()), env=one_thread)
+    pending: deque[Future[T]] = deque()
+    try:
+        for job in jobs:
+            pending.append(pool.submit(_run, *job))
+            if len(pending) > workers + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BrokenExecutor as error:
+        raise InputError("A worker died, perhaps for want of memory. Try fewer --workers.") from error
+    finally:
+        pool.shutdown(kill_workers=bool(pending))
+
+
+def _start(function: Callable[..., Any], parent: int) -> None:
+    global _function
+    _function = function
+    # Ctrl-C reaches the whole process group. The parent alone answers it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _run(*job: Any) -> Any:
+    return _function(*job)
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
