@@ -1,0 +1,136 @@
+"""The blocks simulator: scenes, episodes and their pictures."""
+
+from math import isqrt
+
+import numpy as np
+
+from envgen.blocks.drawing import cell_width, draw_boards
+from envgen.blocks.library import COLORS, SHAPES, Scene, describe, same_color_pairs
+from envgen.blocks.rules import EVENTS, MECHANISMS, MOVES, Outcome, partners, push
+from envgen.blocks.spec import BlocksSpec
+from envgen.blocks.splits import deal_scenes
+from envgen.domain import Columns, Domain, Floats, Images, Ints, Layout, Names
+from envgen.errors import InputError
+
+
+class Blocks(Domain[BlocksSpec]):
+    """Each scene is an environment. `val` shows the scenes of `train`."""
+
+    spec_type = BlocksSpec
+    version = 1
+    splits = ("train", "val", "eval")
+
+    def __init__(self, spec: BlocksSpec) -> None:
+        super().__init__(spec)
+        assert spec.grid and spec.shapes and spec.colors
+        self.grid, self.shapes, self.colors = spec.grid, SHAPES[: spec.shapes], COLORS[: spec.colors]
+        if spec.objects >= self.grid**2:
+            raise InputError(
+                f"{spec.objects} objects leave no room to move on a {self.grid}×{self.grid} grid. "
+                f"Use --grid {isqrt(spec.objects) + 1} or larger."
+            )
+        if spec.pixels:
+            cell_width(spec.size, self.grid)
+        lists = deal_scenes(spec.composition, spec.objects, spec.shapes, spec.colors, spec.seed)
+        self.scenes = lists | {"val": lists["train"]}
+        self._scene_names = {split: list(map(describe, scenes)) for split, scenes in self.scenes.items()}
+
+    @property
+    def name(self) -> str:
+        return f"blocks-{self.spec.composition}-{self.spec.objects}"
+
+    @property
+    def layout(self) -> Layout:
+        shape = tuple(range(2, 2 + len(self.shapes)))
+        color = tuple(range(shape[-1] + 1, shape[-1] + 1 + len(self.colors)))
+        attributes = {"color": color, "shape": shape}
+        return Layout(width=self.grid, constant=shape + color, attributes=attributes, moves=MOVES)
+
+    def names(self, split: str) -> Names:
+        return Names(
+            state=["row", "column", *self.shapes, *self.colors],
+            color=list(self.colors),
+            shape=list(self.shapes),
+            mechanism=list(MECHANISMS),
+            event=list(EVENTS),
+            environments=self._scene_names[split],
+        )
+
+    def episode_count(self, split: str) -> int:
+        return self.spec.episodes if split == "train" else self.spec.eval_episodes
+
+    def simulate(self, split: str, episodes: range) -> Columns:
+        steps, actions = self.spec.steps, len(MOVES) * self.spec.objects
+        scenes = [self.scenes[split][index] for index in self.environments(split, episodes)]
+        generators = self.generators(split, episodes)
+        cells = np.array([self.scatter(scene, rng) for scene, rng in zip(scenes, generators, strict=True)])
+        action_id = np.array([rng.integers(actions, size=steps) for rng in generators])
+        return self._play(scenes, cells, action_id)
+
+    def step(self, state: Floats, action_id: Ints) -> Floats:
+        following = state.copy()
+        following[..., :2] = self.outcome(state, action_id).cells
+        return following
+
+    def draw(self, frames: Columns) -> tuple[Images, Images]:
+        return draw_boards(*self._decode(frames["state"]), self.grid, self.spec.size)
+
+    def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
+        raise NotImplementedError
+
+    def scatter(self, scene: Scene, rng: np.random.Generator) -> Ints:
+        """Starting cells (objects, 2), uniform over the boards that the composition allows."""
+        cells = np.empty(len(scene), np.int64)
+        free = np.ones(self.grid**2, bool)
+        pair = []
+        if self.spec.composition == "sticky":
+            pair = [scene.index(atom) for atom in same_color_pairs(scene)[0]]
+            lane, along, vertical, swapped = rng.integers([self.grid, self.grid - 1, 2, 2])
+            ends = along + np.array([swapped, 1 - swapped])
+            cells[pair] = ends * self.grid + lane if vertical else lane * self.grid + ends
+            free[cells[pair]] = False
+        loose = [index for index in range(len(scene)) if index not in pair]
+        cells[loose] = rng.choice(np.flatnonzero(free), len(loose), replace=False)
+        return np.stack(np.divmod(cells, self.grid), axis=-1)
+
+    def encode(self, cells: Ints, shape: Ints, color: Ints) -> Floats:
+        """States (..., objects, features) from cells (..., objects, 2) and indices (..., objects)."""
+        one_hots = [np.eye(len(self.shapes), dtype=bool)[shape], np.eye(len(self.colors), dtype=bool)[color]]
+        return np.concatenate([cells, *one_hots], axis=-1, dtype=np.float32)
+
+    def outcome(self, state: Floats, action_id: Ints) -> Outcome:
+        """The next cells and the step's labels, for (n, objects, features) states."""
+        cells, shape, color = self._decode(state)
+        return push(cells, shape, partners(color, self.spec.composition), action_id, self.grid)
+
+    def _decode(self, state: Floats) -> tuple[Ints, Ints, Ints]:
+        cells, shape, color = np.split(state, [2, 2 + len(self.shapes)], axis=-1)
+        return np.rint(cells).astype(np.int64), shape.argmax(axis=-1), color.argmax(axis=-1)
+
+    def _play(self, scenes: list[Scene], start: Ints, actions: Ints) -> Columns:
+        """Episodes laid end to end, from their first cells and their (episodes, steps) actions."""
+        count, frames, objects = len(scenes), actions.shape[1] + 1, self.spec.objects
+        shape, color = np.array(scenes, np.int8).transpose(2, 0, 1)
+        partner = partners(color, self.spec.composition)
+        cells = np.repeat(start[:, None], frames, axis=1)
+        mechanism, context = np.full((2, count, frames, objects), -1, np.int8)
+        event = np.full((count, frames), -1, np.int8)
+        for t in range(frames - 1):
+            outcome = push(cells[:, t], shape, partner, actions[:, t], self.grid)
+            cells[:, t + 1], mechanism[:, t], context[:, t], event[:, t] = outcome
+        action_id = np.pad(actions, ((0, 0), (0, 1)), constant_values=-1).astype(np.int16).ravel()
+        action = np.eye(len(MOVES) * objects, dtype=np.float32)[action_id]
+        action[action_id < 0] = np.nan
+        shape, color = np.repeat(shape, frames, axis=0), np.repeat(color, frames, axis=0)
+        return {
+            "ep_len": np.full(count, frames, np.int32),
+            "state": self.encode(cells.reshape(-1, objects, 2), shape, color),
+            "visible": np.ones_like(shape),
+            "color": color,
+            "shape": shape,
+            "action": action,
+            "action_id": action_id,
+            "mechanism": mechanism.reshape(-1, objects),
+            "context": context.reshape(-1, objects),
+            "event": event.ravel(),
+        }

@@ -1,0 +1,109 @@
+"""Pictures of boards: pygame draws each shape once, and numpy copies it into whole batches."""
+
+import os
+from functools import lru_cache
+from math import ceil, cos, pi, sin
+
+import numpy as np
+
+from envgen.blocks.library import RGB, SHAPES
+from envgen.domain import Bools, Images, Ints
+from envgen.errors import InputError
+
+MIN_CELL = 5
+CANVAS = 512
+"""Shapes are drawn at least this wide and then shrunk, which keeps small ones true to their outline."""
+INKED_COVERAGE = 0.47
+"""A little under a half, so that rounding never decides a pixel that an edge cuts in two."""
+LOPSIDED = ("crescent", "arrow", "lightning")
+
+Point = tuple[float, float]
+
+
+def _star() -> list[Point]:
+    spokes = [(0.24 if index % 2 else 0.53, index * pi / 5) for index in range(10)]
+    return [(0.5 + reach * sin(angle), 0.55 - reach * cos(angle)) for reach, angle in spokes]
+
+
+# Outlines and discs are (x, y) in a unit square. A disc adds its radius, and 0 to erase or 1 to fill.
+# fmt: off
+OUTLINES: dict[str, list[Point]] = {
+    "square": [(0, 0), (1, 0), (1, 1), (0, 1)],
+    "triangle": [(0.5, 0), (1, 1), (0, 1)],
+    "plus": [(0.35, 0), (0.65, 0), (0.65, 0.35), (1, 0.35), (1, 0.65), (0.65, 0.65),
+             (0.65, 1), (0.35, 1), (0.35, 0.65), (0, 0.65), (0, 0.35), (0.35, 0.35)],
+    "star": _star(),
+    "diamond": [(0.5, -0.02), (1.02, 0.5), (0.5, 1.02), (-0.02, 0.5)],
+    "heart": [(0.07, 0.48), (0.5, 0.3), (0.93, 0.48), (0.5, 1)],
+    "arrow": [(0, 0.35), (0.45, 0.35), (0.45, 0), (1, 0.5), (0.45, 1), (0.45, 0.65), (0, 0.65)],
+    "hourglass": [(0, 0), (1, 0), (0.6, 0.5), (1, 1), (0, 1), (0.4, 0.5)],
+    "lightning": [(0.4, 0), (0.85, 0), (0.6, 0.38), (0.9, 0.38), (0.25, 1), (0.4, 0.6), (0.12, 0.6)],
+}
+# fmt: on
+DISCS: dict[str, list[tuple[float, float, float, int]]] = {
+    "circle": [(0.5, 0.5, 0.5, 1)],
+    "heart": [(0.27, 0.3, 0.27, 1), (0.73, 0.3, 0.27, 1)],
+    "ring": [(0.5, 0.5, 0.5, 1), (0.5, 0.5, 0.28, 0)],
+    "crescent": [(0.55, 0.5, 0.5, 1), (0.82, 0.5, 0.42, 0)],
+}
+
+
+def cell_width(size: int, grid: int) -> int:
+    if size // grid < MIN_CELL:
+        raise InputError(
+            f"A {grid}×{grid} grid at {size} px has cells under {MIN_CELL} px, too small to tell shapes "
+            f"apart. Use --size {grid * MIN_CELL} or larger, a smaller --grid, or --no-pixels."
+        )
+    return size // grid
+
+
+def draw_boards(cells: Ints, shape: Ints, color: Ints, grid: int, size: int) -> tuple[Images, Images]:
+    """Pixels and masks. `cells` is (boards, objects, 2); `shape` and `color` are (boards, objects)."""
+    cell = cell_width(size, grid)
+    count, objects = shape.shape
+    pixels = np.zeros((count, size, size, 3), np.uint8)
+    masks = np.zeros((count, size, size), np.uint8)
+    if not count:
+        return pixels, masks
+    sprites, tiles = _sprites(cell, int(shape.max()) + 1, int(color.max()) + 1)
+    border = (size - grid * cell) // 2
+    board = slice(border, border + grid * cell)
+    # Splitting an axis never copies, so these are views that address the pictures by cell.
+    pixel_cells = pixels[:, board, board].reshape(count, grid, cell, grid, cell, 3)
+    mask_cells = masks[:, board, board].reshape(count, grid, cell, grid, cell)
+    for index in range(objects):
+        place = (np.arange(count), cells[:, index, 0], slice(None), cells[:, index, 1])
+        pixel_cells[place] = tiles[shape[:, index], color[:, index]]
+        mask_cells[place] = sprites[shape[:, index]] * np.uint8(index + 1)
+    return pixels, masks
+
+
+@lru_cache(maxsize=8)
+def _sprites(cell: int, shapes: int, colors: int) -> tuple[Images, Images]:
+    """Silhouettes (shapes, cell, cell), and each in every colour (shapes, colors, cell, cell, 3)."""
+    sprites = np.array([_silhouette(name, cell) for name in SHAPES[:shapes]], np.uint8)
+    palette = np.array(list(RGB.values())[:colors], np.uint8)
+    return sprites, sprites[:, None, :, :, None] * palette[:, None, None, :]
+
+
+@lru_cache(maxsize=64)
+def _silhouette(name: str, cell: int) -> Bools:
+    # pygame greets on stdout when it is imported, and stdout is for results.
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    import pygame
+
+    # Where there is room, a gap keeps two neighbours of one colour from merging into one blob.
+    gap = cell // 12
+    width = cell - 2 * gap
+    zoom = ceil(CANVAS / width)
+    side = width * zoom
+    canvas = pygame.Surface((side, side), depth=8)
+    if name in OUTLINES:
+        pygame.draw.polygon(canvas, 1, [(x * (side - 1), y * (side - 1)) for x, y in OUTLINES[name]])
+    for x, y, radius, ink in DISCS.get(name, []):
+        pygame.draw.circle(canvas, ink, (x * side, y * side), radius * side)
+    coverage = pygame.surfarray.array2d(canvas).T.reshape(width, zoom, width, zoom).mean(axis=(1, 3))
+    if name not in LOPSIDED:
+        # pygame rounds toward one side, which can tip a single pixel.
+        coverage = (coverage + coverage[:, ::-1]) / 2
+    return np.pad(coverage > INKED_COVERAGE, gap)

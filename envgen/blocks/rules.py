@@ -1,0 +1,63 @@
+"""One step of weighted block pushing, on a batch of boards."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from envgen.domain import Bools, Ints
+
+MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
+"""North, east, south and west, as (row, column)."""
+
+MECHANISMS = ("stay", "move", "pushed", "follow")
+STAY, MOVE, PUSHED, FOLLOW = range(len(MECHANISMS))
+EVENTS = ("free", "linked", "push", "blocked", "wall")
+FREE, LINKED, PUSH, BLOCKED, WALL = range(len(EVENTS))
+
+
+class Outcome(NamedTuple):
+    cells: Ints
+    mechanism: Ints
+    context: Ints
+    event: Ints
+
+
+def partners(color: Ints, composition: str) -> Bools:
+    """Which other object each one moves with: (boards, objects) → (boards, objects, objects)."""
+    others = ~np.eye(color.shape[1], dtype=bool)
+    return (color[:, :, None] == color[:, None, :]) & others & (composition != "entity")
+
+
+def push(cells: Ints, weight: Ints, partner: Bools, action_id: Ints, grid: int) -> Outcome:
+    """Apply one action to each board. `cells` is (boards, objects, 2) and `weight` (boards, objects)."""
+
+    def with_partners(chosen: Bools) -> Bools:
+        return chosen | (partner & chosen[:, None, :]).any(axis=2)
+
+    target, direction = np.divmod(action_id, len(MOVES))
+    acted = np.arange(cells.shape[1]) == target[:, None]
+    ahead = cells + np.array(MOVES)[direction][:, None, :]
+    leaves = ((ahead < 0) | (ahead >= grid)).any(axis=2)
+    # faces[:, i, j]: object j stands in the cell ahead of object i.
+    faces = (ahead[:, :, None, 0] == cells[:, None, :, 0]) & (ahead[:, :, None, 1] == cells[:, None, :, 1])
+
+    group = with_partners(acted)
+    hits = faces & group[:, :, None] & ~group[:, None, :]
+    hit = hits.any(axis=1)
+    movers = group | with_partners(hit)
+
+    too_heavy = (hits & (weight[:, None, :] >= weight[:, :, None])).any(axis=(1, 2))
+    obstructed = (faces & movers[:, :, None] & ~movers[:, None, :]).any(axis=(1, 2))
+    fails = too_heavy | obstructed | (leaves & movers).any(axis=1)
+    moved = movers & ~fails[:, None]
+
+    mechanism = np.select([~moved, acted, hit], [STAY, MOVE, PUSHED], FOLLOW)
+    context = np.select(
+        [mechanism == PUSHED, mechanism == FOLLOW], [hits.argmax(axis=1), partner.argmax(axis=2)], -1
+    )
+    event = np.select(
+        [(leaves & group).any(axis=1), fails, hit.any(axis=1), group.sum(axis=1) > 1],
+        [WALL, BLOCKED, PUSH, LINKED],
+        FREE,
+    )
+    return Outcome(np.where(moved[:, :, None], ahead, cells), mechanism, context, event)

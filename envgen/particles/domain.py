@@ -1,0 +1,97 @@
+"""The particles simulator: environments, episodes and their pictures."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from envgen.domain import Columns, Domain, Floats, Images, Ints, Layout, Names, Spec
+from envgen.particles.drawing import FRAME_WIDTH, draw_discs
+from envgen.particles.rule_file import DEFAULT_RULES, Environments, RuleBook
+from envgen.particles.rules import COLORS, EVENTS, MECHANISMS, advance
+
+MOTION = ("x", "y", "vx", "vy")
+
+
+class ParticlesSpec(Spec):
+    domain: Literal["particles"] = "particles"
+    episodes: int = Field(default=2000, description="Training episodes in each environment.")
+    eval_episodes: int = Field(default=500, description="Episodes in each environment of each other split.")
+    steps: int = Field(default=49, description="Transitions in an episode.")
+    size: int = Field(default=64, description="The picture's side in pixels.")
+    rules: RuleBook = DEFAULT_RULES
+
+
+class Particles(Domain[ParticlesSpec]):
+    """`train` and `val` hold the training environments, `adapt` and `eval` the unseen ones."""
+
+    spec_type = ParticlesSpec
+    version = 1
+
+    @property
+    def layout(self) -> Layout:
+        color = tuple(range(len(MOTION), len(MOTION) + len(COLORS)))
+        return Layout(
+            width=FRAME_WIDTH,
+            velocity=(2, 3),
+            constant=color,
+            attributes={"color": color},
+            window=10,
+            unscored_events=("bounce",),
+        )
+
+    def names(self, split: str) -> Names:
+        return Names(
+            state=[*MOTION, *COLORS],
+            color=list(COLORS),
+            shape=[],
+            mechanism=list(MECHANISMS),
+            event=list(EVENTS),
+            environments=["; ".join(rules) for rules in self._section(split).environments],
+        )
+
+    def simulate(self, split: str, episodes: range) -> Columns:
+        section = self._section(split)
+        count, frames, particles = len(episodes), self.spec.steps + 1, section.particles
+        motion = np.empty((count, frames, particles, len(MOTION)), np.float32)
+        color = np.empty((count, particles), np.int8)
+        for index, rng in enumerate(self.generators(split, episodes)):
+            motion[index, 0], color[index] = self._start(particles, rng)
+        mechanism, context = np.full((2, count, frames, particles), -1, np.int8)
+        event = np.full((count, frames), -1, np.int8)
+        # Environments take turns, so every nth episode of the batch shares one.
+        turn = len(section.environments)
+        for first, environment in enumerate(self.environments(split, episodes)[:turn]):
+            rules, rows = section.environments[environment], slice(first, None, turn)
+            for t in range(frames - 1):
+                outcome = advance(motion[rows, t], color[rows], rules, self.spec.rules.constants)
+                motion[rows, t + 1], mechanism[rows, t], context[rows, t], event[rows, t] = outcome
+        color = np.repeat(color, frames, axis=0)
+        one_hot = np.eye(len(COLORS), dtype=np.float32)[color]
+        return {
+            "ep_len": np.full(count, frames, np.int32),
+            "state": np.concatenate([motion.reshape(-1, particles, len(MOTION)), one_hot], axis=-1),
+            "visible": np.ones_like(color),
+            "color": color,
+            "mechanism": mechanism.reshape(-1, particles),
+            "context": context.reshape(-1, particles),
+            "event": event.ravel(),
+        }
+
+    def draw(self, frames: Columns) -> tuple[Images, Images]:
+        state = frames["state"]
+        return draw_discs(state[..., :2], state[..., len(MOTION) :].argmax(axis=-1), self.spec.size)
+
+    def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
+        raise NotImplementedError
+
+    def _section(self, split: str) -> Environments:
+        return self.spec.rules.train if split in ("train", "val") else self.spec.rules.unseen
+
+    def _start(self, particles: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
+        constants = self.spec.rules.constants
+        position = rng.uniform(-constants.start_extent, constants.start_extent, (particles, 2))
+        speed = rng.uniform(constants.start_speed_min, constants.start_speed_max, particles)
+        heading = rng.uniform(0, 2 * np.pi, particles)
+        motion = np.column_stack([position, speed * np.cos(heading), speed * np.sin(heading)])
+        return motion, rng.integers(len(COLORS), size=particles)
