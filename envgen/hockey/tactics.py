@@ -90,7 +90,8 @@ def lane_is_clear(lane: Floats, to_opponents: Floats, ready: Bools) -> Bools:
     heading = unit(lane)[:, None]
     along = np.minimum(dot(to_opponents, heading), length(lane)[:, None])
     aside = length(to_opponents - along[..., None] * heading)
-    return ~(ready & (along > 0) & (aside <= LANE_HALF_WIDTH + LANE_WIDENING * along)).any(axis=1)
+    threat = ready & (along > 0) & (aside <= LANE_HALF_WIDTH + LANE_WIDENING * along)
+    return ~(threat[:, 0] | threat[:, 1])
 
 
 def choose_release(games: Games) -> tuple[Bools, Bools]:
