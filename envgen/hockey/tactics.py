@@ -105,7 +105,7 @@ def choose_release(games: Games) -> tuple[Bools, Bools]:
     to_teammate = games.position[teammate] - games.puck
     to_opponents = games.position[opponents] - games.puck[:, None]
 
-    # STS2's player also wants a clear lane. The paper's does not, and its blockers seldom leave one.
+    # STS2's player also wants a clear lane. The paper asks for none, and blockers seldom leave one.
     shoots = acting & (length(to_net) < SHOOTING_RANGE) & (accuracy(to_net) > WORTHWHILE_SHOT)
     better_placed = ready[teammate] & (length(to_net - to_teammate) < length(to_net))
     unmarked = lane_is_clear(to_teammate, to_opponents, ready[opponents])
