@@ -7,15 +7,23 @@ from envgen.errors import InputError
 
 if TYPE_CHECKING:
     from envgen.generation import generate, rebuild
+    from envgen.pictures import preview
+    from envgen.storage.cswm import export
     from envgen.storage.read import open_dataset
+    from envgen.storage.verify import verify
+    from envgen.summary import inspect
 
-__all__ = ["InputError", "generate", "open_dataset", "rebuild"]
+__all__ = ["InputError", "export", "generate", "inspect", "open_dataset", "preview", "rebuild", "verify"]
 
 # Imported on first use, so that `envgen --help` loads neither numpy nor HDF5.
 _HOMES = {
+    "export": "envgen.storage.cswm",
     "generate": "envgen.generation",
+    "inspect": "envgen.summary",
     "open_dataset": "envgen.storage.read",
+    "preview": "envgen.pictures",
     "rebuild": "envgen.generation",
+    "verify": "envgen.storage.verify",
 }
 
 

@@ -66,7 +66,7 @@ def _write(
     if workers is not None:
         check_limit("workers", workers)
     folder = Path("data", domain.name) if out is None else Path(out)
-    files = [*(f"{split}.h5" for split in domain.splits), *domain.side_files(), MANIFEST]
+    files = [*(f"{split}.h5" for split in domain.splits), *domain.side_files()]
     destination = Destination(folder, files, force)
     with destination.staging() as staging:
         sizing = measure(domain)

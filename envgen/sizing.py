@@ -57,7 +57,7 @@ def check_room(folder: Path, needed: int) -> None:
     if needed > free:
         raise InputError(
             f"This data needs about {decimal(needed)}, and the disk has {decimal(free)} free. "
-            "Ask for fewer --episodes, a smaller --size or --no-pixels, or choose another --out."
+            "Ask for fewer --episodes or --steps, or a smaller --size, or choose another --out."
         )
 
 

@@ -28,6 +28,8 @@ TYPES = {
     "masks": np.uint8,
 }
 PER_EPISODE = ("ep_len", "ep_offset")
+PER_TRANSITION = ("action", "action_id", "mechanism", "context", "event")
+"""These say what happens next, so they are blank in an episode's last row."""
 
 # Frames are drawn this many bytes at a time, so that they are compressed while still in the cache.
 DRAW_BYTES = 4 * 2**20

@@ -19,9 +19,10 @@ from envgen.storage.manifest import MANIFEST, read_manifest
 
 
 class Destination:
-    def __init__(self, out: Path, files: Collection[str], force: bool) -> None:
+    def __init__(self, out: Path, files: Collection[str], force: bool, manifest: str = MANIFEST) -> None:
+        """`manifest` is the file that lists the other `files`, and so marks them as ours."""
         self.shown, self.folder = out, out.resolve()
-        self.files, self.force = files, force
+        self.files, self.force, self.manifest = [*files, manifest], force, manifest
         # A rename cannot cross file systems, so a mounted volume holds its own work.
         inside = self.folder.is_dir() and (
             os.path.ismount(self.folder) or not os.access(self.folder.parent, os.W_OK)
@@ -76,19 +77,19 @@ class Destination:
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{self.shown} is a file. Give --out a folder.")
         try:
-            listed = [MANIFEST, *read_manifest(self.folder / MANIFEST).checksums]
+            listed = [self.manifest, *read_manifest(self.folder / self.manifest).checksums]
         except InputError:
             listed = []
         ours = [name for name in listed if _may_be_ours(self.folder / name)]
         for name in self.files:
             if name not in ours and os.path.lexists(self.folder / name):
                 raise InputError(
-                    f"{self.shown / name} is in the way, and is not part of a dataset that envgen knows. "
+                    f"{self.shown / name} is in the way, and no readable {self.manifest} lists it as ours. "
                     "Even --force leaves it alone: move it, or choose another --out."
                 )
         if ours and not self.force:
             raise InputError(
-                f"{self.shown} holds a dataset. Replace it with --force, or choose another --out."
+                f"{self.shown} already holds data. Replace it with --force, or choose another --out."
             )
         return ours
 
@@ -101,25 +102,23 @@ class Destination:
         self._old.mkdir()
         for name in replaced:
             (self.folder / name).rename(self._old / name)
-        for name in sorted(self.files, key=_manifest_last):
+        for name in self.files:
             (self._new / name).rename(self.folder / name)
 
     def _clear_up(self) -> None:
         """Undo an exchange that was cut short, then remove the work. It may itself be cut short."""
-        if self._old.exists() and (self._new / MANIFEST).exists():
-            for name in read_manifest(self._new / MANIFEST).checksums:
+        if self._old.exists() and (self._new / self.manifest).exists():
+            for name in read_manifest(self._new / self.manifest).checksums:
                 if not (self._new / name).exists() and (self.folder / name).exists():
                     (self.folder / name).rename(self._new / name)
             self.folder.mkdir(exist_ok=True)
-            for name in sorted((path.name for path in self._old.iterdir()), key=_manifest_last):
+            for name in sorted(
+                (path.name for path in self._old.iterdir()), key=lambda name: name == self.manifest
+            ):
                 (self._old / name).rename(self.folder / name)
         for work in (self._old, self._new):
             if work.exists():
                 shutil.rmtree(work)
-
-
-def _manifest_last(name: str) -> bool:
-    return name == MANIFEST
 
 
 def _may_be_ours(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,6 +38,10 @@ class Manifest(BaseModel):
     def splits(self) -> tuple[str, ...]:
         return tuple(split for split in SPLITS if f"{split}.h5" in self.checksums)
 
+    def write(self, path: Path) -> None:
+        path.write_bytes(self.model_dump_json(indent=2).encode() + b"\n")
+        seal(path)
+
 
 def read_manifest(path: Path) -> Manifest:
     if not path.is_file():
@@ -56,6 +61,13 @@ def read_manifest(path: Path) -> Manifest:
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def seal(path: Path) -> str:
+    """A new file's checksum, once it is on the disk: a network file system reports a full disk only then."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+    return checksum(path)
 
 
 class Fingerprint:

@@ -45,6 +45,10 @@ class StoredDataset:
         with self.hdf5(split) as file:
             return Names.model_validate(json.loads(file.attrs["metadata"])["names"])
 
+    def column_names(self, split: str) -> list[str]:
+        with self.hdf5(split) as file:
+            return list(file)
+
     def columns(self, split: str, names: Iterable[str] | None = None) -> Columns:
         """Whole columns: those named, or else all but the images."""
         with self.hdf5(split) as file:

@@ -2,7 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ import numpy as np
 
 from envgen.domain import Domain
 from envgen.storage.batch import Batch
-from envgen.storage.manifest import FORMAT_VERSION, MANIFEST, Fingerprint, Manifest, checksum
+from envgen.storage.manifest import FORMAT_VERSION, MANIFEST, Fingerprint, Manifest, seal
 
 CHUNK_BYTES = 32 * 2**10
 METADATA_CACHE_BYTES = 2**20
@@ -25,10 +27,10 @@ def write_dataset(folder: Path, domain: Domain[Any], batches: Iterable[Batch]) -
     for split, group in groupby(batches, lambda batch: batch.split):
         path = folder / f"{split}.h5"
         _write_split(path, domain, group, fingerprint)
-        checksums[path.name] = _seal(path)
+        checksums[path.name] = seal(path)
     for name, text in domain.side_files().items():
         (folder / name).write_bytes(text.encode())
-        checksums[name] = _seal(folder / name)
+        checksums[name] = seal(folder / name)
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         generator_version=domain.version,
@@ -36,16 +38,13 @@ def write_dataset(folder: Path, domain: Domain[Any], batches: Iterable[Batch]) -
         checksums=checksums,
         spec=domain.spec.model_dump(mode="json"),
     )
-    (folder / MANIFEST).write_bytes(manifest.model_dump_json(indent=2).encode() + b"\n")
-    _seal(folder / MANIFEST)
+    manifest.write(folder / MANIFEST)
 
 
 def _write_split(path: Path, domain: Domain[Any], batches: Iterable[Batch], fingerprint: Fingerprint) -> None:
     split, size = path.stem, domain.spec.size
     frame_shapes = {"pixels": (size, size, 3), "masks": (size, size)}
-    # HDF5 1.10's chunk index is an array, which is quicker to append to and to read than the older tree.
-    with h5py.File(path, "w", libver=("v110", "v110"), locking=False, rdcc_nbytes=0) as file:
-        _fix_metadata_cache(file)
+    with new_file(path) as file:
         file.attrs["metadata"] = json.dumps(
             {
                 "format_version": FORMAT_VERSION,
@@ -61,13 +60,13 @@ def _write_split(path: Path, domain: Domain[Any], batches: Iterable[Batch], fing
             columns = batch.columns | {"ep_offset": written + np.cumsum(lengths, dtype=np.int64) - lengths}
             fingerprint.update(split, columns)
             for name, values in columns.items():
-                append_rows(file, name, values)
+                _append_rows(file, name, values)
             for name, chunks in batch.chunks.items():
                 _append_chunks(file, name, frame_shapes[name], chunks)
             written += int(lengths.sum())
 
 
-def append_rows(file: h5py.File, name: str, values: np.ndarray) -> None:
+def _append_rows(file: h5py.File, name: str, values: np.ndarray) -> None:
     if name not in file:
         row = values.shape[1:]
         rows = max(1, CHUNK_BYTES // values[0].nbytes)
@@ -90,16 +89,19 @@ def _append_chunks(file: h5py.File, name: str, frame: tuple[int, ...], chunks: l
         write((row, *corner), chunk)
 
 
-def _fix_metadata_cache(file: h5py.File) -> None:
-    """HDF5 would otherwise keep more of the chunk index in memory as the file grows."""
-    config = file.id.get_mdc_config()
-    config.set_initial_size = True
-    config.initial_size = config.min_size = config.max_size = METADATA_CACHE_BYTES
-    file.id.set_mdc_config(config)
-
-
-def _seal(path: Path) -> str:
-    """The file's checksum, once it is on the disk: a network file system reports a full disk only then."""
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
-    return checksum(path)
+@contextmanager
+def new_file(path: Path, **options: Any) -> Iterator[h5py.File]:
+    try:
+        # HDF5 1.10's chunk index is an array, which is quicker to append to and to read than the older tree.
+        with h5py.File(path, "w", libver=("v110", "v110"), locking=False, rdcc_nbytes=0, **options) as file:
+            # Left alone, HDF5 keeps more of that index in memory as the file grows.
+            config = file.id.get_mdc_config()
+            config.set_initial_size = True
+            config.initial_size = config.min_size = config.max_size = METADATA_CACHE_BYTES
+            file.id.set_mdc_config(config)
+            yield file
+    except (RuntimeError, ValueError) as error:
+        # h5py picks the exception by what HDF5 was doing. A failed system call shows only in the text.
+        if failure := re.search(r"errno = (\d+)", str(error)):
+            raise OSError(int(failure[1]), os.strerror(int(failure[1])), str(path)) from error
+        raise
