@@ -6,7 +6,6 @@ from envgen.domain import Columns
 from envgen.traffic import episodes, scene
 from envgen.traffic.rules import drive
 from envgen.traffic.scenarios import Scenarios
-from envgen.traffic.scene import LIGHT
 
 
 def simulate(start: Scenarios, steps: int) -> Columns:
@@ -25,10 +24,7 @@ def simulate(start: Scenarios, steps: int) -> Columns:
         x, speed, stood = x + next_speed, next_speed, episodes.standing_steps(stood, next_speed)
 
     kept, x, speed, mechanism = (np.stack(values, axis=1) for values in zip(*frames, strict=True))
-    episode, time = np.nonzero(kept)
-    position, velocity = np.zeros((2, len(episode), 3, 2))
-    position[:, :LIGHT, 0], position[:, :LIGHT, 1] = x[kept], start.y[episode]
-    position[:, LIGHT, 0], position[:, LIGHT, 1] = start.line[episode], scene.LAMP_Y
-    velocity[:, :LIGHT, 0] = speed[kept]
-    state = scene.states(position, velocity, start.clock[episode] + time)
-    return episodes.columns(kept.sum(axis=1), state, mechanism[kept])
+    lengths = kept.sum(axis=1)
+    position = np.stack([x[kept], np.repeat(start.y, lengths, axis=0)], axis=-1)
+    velocity = np.stack([speed[kept], np.zeros_like(speed[kept])], axis=-1)
+    return episodes.columns(lengths, episodes.states(start, lengths, position, velocity), mechanism[kept])

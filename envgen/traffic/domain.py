@@ -1,7 +1,11 @@
 """The traffic domain, on either back end."""
 
-from envgen.domain import Columns, Domain, Images, Layout, Names
+from pathlib import Path
+
+from envgen.domain import Columns, Connection, Domain, Images, Layout, Names
+from envgen.errors import InputError
 from envgen.traffic import builtin, checks, drawing, scene
+from envgen.traffic.recorder.recording import Recording
 from envgen.traffic.scenarios import ENVIRONMENTS, Scenarios, sample
 from envgen.traffic.spec import CarlaServer, TrafficSpec
 
@@ -10,6 +14,15 @@ class Traffic(Domain[TrafficSpec]):
     spec_type = TrafficSpec
     connection_type = CarlaServer
     version = 1
+    _recording: Recording | None = None
+
+    @property
+    def name(self) -> str:
+        return "traffic-carla" if self.spec.backend == "carla" else "traffic"
+
+    @property
+    def replayable(self) -> bool:
+        return self.spec.backend == "builtin"
 
     @property
     def layout(self) -> Layout:
@@ -37,11 +50,25 @@ class Traffic(Domain[TrafficSpec]):
         environments = [ENVIRONMENTS[split][index] for index in self.environments(split, episodes)]
         return sample(environments, self.generators(split, episodes))
 
+    def prepare(self, scratch: Path, connection: Connection) -> None:
+        # Opened on either back end: a run that succeeds removes `scratch`, with any recording in it.
+        recording = Recording(scratch, self.spec, self.version)
+        if not self.replayable:
+            counts = {split: self.episode_count(split) for split in self.splits}
+            recording.complete(counts, self.scenarios, CarlaServer(**connection.model_dump()))
+            self._recording = recording
+
     def simulate(self, split: str, episodes: range) -> Columns:
-        return builtin.simulate(self.scenarios(split, episodes), self.spec.steps)
+        if self.replayable:
+            return builtin.simulate(self.scenarios(split, episodes), self.spec.steps)
+        if self._recording is None:
+            raise InputError("CARLA's episodes must be recorded first. Run `envgen traffic --backend carla`.")
+        return self._recording.read(split, episodes)
 
     def draw(self, frames: Columns) -> tuple[Images, Images]:
         return drawing.draw(frames["state"], self.spec.size)
 
     def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
-        return checks.against_replay(episodes, columns, self.simulate(split, episodes))
+        if self.replayable:
+            return checks.against_replay(episodes, columns, self.simulate(split, episodes))
+        return checks.invariants(episodes, columns, self.scenarios(split, episodes), self.spec.steps)

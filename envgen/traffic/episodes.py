@@ -5,7 +5,8 @@ import numpy as np
 from envgen.domain import Bools, Columns, Floats, Ints
 from envgen.traffic import scene
 from envgen.traffic.rules import CREEP, gap_to_line
-from envgen.traffic.scene import COLOR, IN_FRAME, LIGHT
+from envgen.traffic.scenarios import Scenarios
+from envgen.traffic.scene import COLOR, COUNTDOWN, IN_FRAME, LIGHT, POSITION, VELOCITY
 
 PATIENCE = 7
 """A car that has stood for this many steps no longer keeps its episode going."""
@@ -20,6 +21,25 @@ def is_over(position: Floats, stood: Ints) -> Bools:
     """Whether each car has left or has stood for long enough. Arrays are (..., 2, 2) and (..., 2)."""
     # Rounded as it will be stored, so that this agrees with `visible`.
     return np.all(~scene.in_frame(position.astype(np.float32)) | (stood >= PATIENCE), axis=-1)
+
+
+def steps_taken(lengths: Ints) -> Ints:
+    """Each row's step within its episode."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
+def states(start: Scenarios, lengths: Ints, position: Floats, velocity: Floats) -> Floats:
+    """The `state` column of episodes laid end to end, from the cars' (frames, 2, 2) motion."""
+    state = np.zeros((len(position), 3, len(scene.FEATURES)), np.float32)
+    cars, light = state[:, :LIGHT], state[:, LIGHT]
+    one_hot = np.eye(len(scene.COLORS))
+    cars[..., POSITION], cars[..., VELOCITY] = position, velocity
+    cars[..., COLOR] = one_hot[[scene.ORANGE, scene.BLUE]]
+    color, countdown = scene.lamp(np.repeat(start.clock, lengths) + steps_taken(lengths))
+    light[:, 0], light[:, 1] = np.repeat(start.line, lengths), scene.LAMP_Y
+    light[:, COLOR], light[:, COUNTDOWN] = one_hot[color], countdown
+    state[..., IN_FRAME] = scene.in_frame(state[..., POSITION])
+    return state
 
 
 def columns(lengths: Ints, state: Floats, car_mechanism: Ints) -> Columns:

@@ -47,14 +47,3 @@ def lamp(clock: Ints | int) -> tuple[Ints, Ints]:
 def in_frame(position: Floats) -> Bools:
     """Whether any part of a car that points along the road is in the frame. Positions are (..., 2)."""
     return (np.abs(position) < (WIDTH + np.array([CAR_LENGTH, CAR_WIDTH])) / 2).all(axis=-1)
-
-
-def states(position: Floats, velocity: Floats, clock: Ints) -> Floats:
-    """The `state` column, from (frames, 3, 2) positions and velocities and the lamp's (frames,) clock."""
-    state = np.zeros((len(clock), 3, len(FEATURES)), np.float32)
-    state[..., POSITION], state[..., VELOCITY] = position, velocity
-    color, state[:, LIGHT, COUNTDOWN] = lamp(clock)
-    one_hot = np.eye(len(COLORS))
-    state[:, :LIGHT, COLOR], state[:, LIGHT, COLOR] = one_hot[[ORANGE, BLUE]], one_hot[color]
-    state[..., IN_FRAME] = in_frame(state[..., POSITION])
-    return state

@@ -1,0 +1,116 @@
+"""Recorded episodes on disk, one file each, so that a run can go on after the server dies."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from envgen.domain import Columns
+from envgen.errors import InputError
+from envgen.progress import progress
+from envgen.traffic.recorder.isolation import isolated
+from envgen.traffic.scenarios import Scenarios
+from envgen.traffic.spec import CarlaServer, TrafficSpec
+
+SPEC_FILE = "spec.json"
+
+
+class Recording:
+    def __init__(self, folder: Path, spec: TrafficSpec, version: int) -> None:
+        """Refuses a folder with episodes that were recorded under other options."""
+        self.folder, self.spec = folder, spec
+        # An episode does not depend on how many there are, so the counts may change between runs.
+        self._options = {**spec.model_dump(exclude={"episodes", "eval_episodes"}), "version": version}
+        if any(folder.glob("*.npz")) and (others := self._other_options()):
+            raise InputError(
+                f"{folder} holds an unfinished CARLA recording with {others}. "
+                "Go on with its options, delete that folder, or choose another --out."
+            )
+
+    def complete(
+        self, counts: Mapping[str, int], scenarios: Callable[[str, range], Scenarios], server: CarlaServer
+    ) -> None:
+        """Record whichever of each split's episodes are not here yet."""
+        wanted = [(split, index) for split, count in counts.items() for index in range(count)]
+        missing = [episode for episode in wanted if not zipfile.is_zipfile(self._path(*episode))]
+        if not missing:
+            return
+        kept = len(wanted) - len(missing)
+        recorded = isolated(_recorder(), server, self.spec, scenarios, missing)
+        try:
+            with closing(recorded), progress("Episodes from CARLA", len(missing)) as advance:
+                for episode, columns in zip(missing, recorded, strict=True):
+                    self._save(self._path(*episode), columns)
+                    kept += 1
+                    advance()
+        except InputError as error:
+            if not kept:
+                raise
+            raise InputError(
+                f"{error}\n{kept:,} of {len(wanted):,} episodes are kept in {self.folder}. "
+                "The same command goes on from them."
+            ) from error
+
+    def read(self, split: str, episodes: range) -> Columns:
+        parts = [self._load(self._path(split, index)) for index in episodes]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _path(self, split: str, index: int) -> Path:
+        return self.folder / f"{split}-{index:06}.npz"
+
+    def _other_options(self) -> str:
+        try:
+            stored = dict(json.loads((self.folder / SPEC_FILE).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return "unknown options"
+        return ", ".join(
+            f"{name} {stored.get(name)}" for name, value in self._options.items() if stored.get(name) != value
+        )
+
+    def _save(self, path: Path, columns: Mapping[str, Any]) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if self._other_options():
+            with _atomically(self.folder / SPEC_FILE) as file:
+                file.write(json.dumps(self._options).encode())
+        with _atomically(path) as file:
+            np.savez_compressed(file, **columns)
+
+    @staticmethod
+    def _load(path: Path) -> Columns:
+        try:
+            with np.load(path) as file:
+                return dict(file)
+        except (zipfile.BadZipFile, zlib.error, ValueError) as error:
+            raise InputError(
+                f"{path} is damaged. Delete it, and the same command records it anew."
+            ) from error
+
+
+def _recorder() -> Callable[..., Generator[Columns, None, None]]:
+    try:
+        import_module("carla")
+    except ImportError as error:
+        raise InputError(
+            f"--backend carla needs the carla extra ({error}). "
+            "Install it with `pip install '.[carla]'` in CompWorld's folder, or use --backend builtin."
+        ) from error
+    from envgen.traffic.recorder.episode import record_all
+
+    return record_all
+
+
+@contextmanager
+def _atomically(path: Path) -> Iterator[BinaryIO]:
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
