@@ -1,12 +1,16 @@
 """The blocks simulator: scenes, episodes and their pictures."""
 
+from collections.abc import Mapping
 from math import isqrt
+from pathlib import Path
 
 import numpy as np
 
+from envgen.blocks.checks import illegal_boards, split_faults, stored_scenes
 from envgen.blocks.drawing import cell_width, draw_boards
 from envgen.blocks.library import COLORS, SHAPES, Scene, describe, same_color_pairs
 from envgen.blocks.rules import EVENTS, MECHANISMS, MOVES, Outcome, partners, push
+from envgen.blocks.scene_file import SCENES_FILE, SceneFile, format_scenes, parse_scenes
 from envgen.blocks.spec import BlocksSpec
 from envgen.blocks.splits import deal_scenes
 from envgen.domain import Columns, Domain, Floats, Images, Ints, Layout, Names
@@ -31,7 +35,10 @@ class Blocks(Domain[BlocksSpec]):
             )
         if spec.pixels:
             cell_width(spec.size, self.grid)
-        lists = deal_scenes(spec.composition, spec.objects, spec.shapes, spec.colors, spec.seed)
+        if spec.scenes:
+            _, lists = parse_scenes(SceneFile("scenes", spec.scenes), spec.composition)
+        else:
+            lists = deal_scenes(spec.composition, spec.objects, spec.shapes, spec.colors, spec.seed)
         self.scenes = lists | {"val": lists["train"]}
         self._scene_names = {split: list(map(describe, scenes)) for split, scenes in self.scenes.items()}
 
@@ -56,6 +63,9 @@ class Blocks(Domain[BlocksSpec]):
             environments=self._scene_names[split],
         )
 
+    def side_files(self) -> dict[str, str]:
+        return {SCENES_FILE: format_scenes(self.spec.composition, self.scenes)}
+
     def episode_count(self, split: str) -> int:
         return self.spec.episodes if split == "train" else self.spec.eval_episodes
 
@@ -76,7 +86,27 @@ class Blocks(Domain[BlocksSpec]):
         return draw_boards(*self._decode(frames["state"]), self.grid, self.spec.size)
 
     def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
-        raise NotImplementedError
+        frames, objects = self.spec.steps + 1, self.spec.objects
+        if not np.array_equal(columns["ep_len"], [frames] * len(episodes)):
+            return [f"An episode does not have {frames} frames."]
+        scenes = [self.scenes[split][index] for index in self.environments(split, episodes)]
+        cells, _, color = self._decode(np.nan_to_num(columns["state"], posinf=-1, neginf=-1))
+        # An action that does not exist is clipped, and so shows as a difference from the replay.
+        actions = columns["action_id"].reshape(-1, frames)[:, :-1].clip(0, len(MOVES) * objects - 1)
+        replay = self._play(scenes, cells[::frames], actions)
+        faults = illegal_boards(cells, partners(color, self.spec.composition), self.spec)
+        for name in replay.keys() - {"ep_len"}:
+            same = np.isclose(columns[name], replay[name], rtol=0, atol=0, equal_nan=True)
+            faults[f"`{name}` is not what the rules give"] = ~same.reshape(len(same), -1).all(axis=1)
+        return [
+            f"Episode {episodes[rows.argmax() // frames]}, frame {rows.argmax() % frames}: {fault}."
+            for fault, rows in sorted(faults.items())
+            if rows.any()
+        ]
+
+    def check_splits(self, folder: Path, starts: Mapping[str, Columns]) -> list[str]:
+        stored = {split: stored_scenes(*self._decode(rows["state"])[1:]) for split, rows in starts.items()}
+        return split_faults(folder, stored, self.scenes, self.spec)
 
     def scatter(self, scene: Scene, rng: np.random.Generator) -> Ints:
         """Starting cells (objects, 2), uniform over the boards that the composition allows."""

@@ -1,11 +1,14 @@
 """The options of a blocks dataset."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from envgen.blocks.leaks import leaks
 from envgen.blocks.library import COLORS, MAX_OBJECTS, MIN_OBJECTS, SHAPES, Composition
-from envgen.domain import Spec
+from envgen.blocks.scene_file import SceneFile, parse_scenes, read_scenes, scene_names
+from envgen.domain import FromFile, Spec
+from envgen.errors import InputError
 
 MAX_GRID = 256
 
@@ -46,7 +49,38 @@ class BlocksSpec(Spec):
         validate_default=True,
         description="Colours in the library. By default one per object, and 4 for two objects.",
     )
-    scenes: None = Field(default=None, description="Scene lists of your own.")
+    scenes: Annotated[dict[str, list[list[str]]] | None, FromFile(read_scenes)] = Field(
+        default=None,
+        description="Your own training and evaluation scenes, in the form of a dataset's scenes.json. "
+        "The composition, the objects and the library then default to the file's.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_the_scenes(cls, options: Any) -> Any:
+        if not isinstance(options, dict) or options.get("scenes") is None:
+            return options
+        file = options["scenes"]
+        if not isinstance(file, SceneFile):
+            file = SceneFile("scenes", file)
+        composition, lists = parse_scenes(file, options.get("composition"))
+        if shared := leaks(lists["train"], lists["eval"], composition, shape_sets=False):
+            raise InputError(f"{file.source}: train and eval share {shared[0]}. Keep each in one list only.")
+        atoms = {atom for scenes in lists.values() for scene in scenes for atom in scene}
+        needed = {
+            "objects": len(lists["train"][0]),
+            "shapes": max(atom.shape for atom in atoms) + 1,
+            "colors": max(atom.color for atom in atoms) + 1,
+        }
+        given = {name: options[name] for name in needed if options.get(name) is not None}
+        for name, value in given.items():
+            if isinstance(value, int) and (
+                value != needed[name] if name == "objects" else value < needed[name]
+            ):
+                raise InputError(
+                    f"{file.source} needs --{name} {needed[name]}, not {value}. Leave --{name} out."
+                )
+        return options | needed | given | {"composition": composition, "scenes": scene_names(lists)}
 
     @field_validator("grid", "shapes", "colors")
     @classmethod

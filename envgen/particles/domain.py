@@ -1,16 +1,22 @@
 """The particles simulator: environments, episodes and their pictures."""
 
-from typing import Literal
+from collections.abc import Mapping
+from itertools import combinations
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from envgen.domain import Columns, Domain, Floats, Images, Ints, Layout, Names, Spec
+from envgen.domain import Columns, Domain, Floats, FromFile, Images, Ints, Layout, Names, Spec
 from envgen.particles.drawing import FRAME_WIDTH, draw_discs
-from envgen.particles.rule_file import DEFAULT_RULES, Environments, RuleBook
-from envgen.particles.rules import COLORS, EVENTS, MECHANISMS, advance
+from envgen.particles.rule_file import DEFAULT_RULES, Environments, RuleBook, parse_rules, read_rules
+from envgen.particles.rules import COLORS, EVENTS, HALF_WIDTH, MECHANISMS, advance
 
 MOTION = ("x", "y", "vx", "vy")
+LABELS = ("mechanism", "context", "event")
+TOLERANCE = 1e-6
+"""For one replayed step. It is a few units in the last place of a float32."""
 
 
 class ParticlesSpec(Spec):
@@ -19,7 +25,15 @@ class ParticlesSpec(Spec):
     eval_episodes: int = Field(default=500, description="Episodes in each environment of each other split.")
     steps: int = Field(default=49, description="Transitions in an episode.")
     size: int = Field(default=64, description="The picture's side in pixels.")
-    rules: RuleBook = DEFAULT_RULES
+    rules: Annotated[RuleBook, FromFile(read_rules)] = Field(
+        default=DEFAULT_RULES,
+        description="A TOML file of your own environments, particle counts and constants.",
+    )
+
+    @field_validator("rules", mode="before")
+    @classmethod
+    def _complete(cls, rules: Any) -> RuleBook:
+        return rules if isinstance(rules, RuleBook) else parse_rules(rules, "rules")
 
 
 class Particles(Domain[ParticlesSpec]):
@@ -83,7 +97,46 @@ class Particles(Domain[ParticlesSpec]):
         return draw_discs(state[..., :2], state[..., len(MOTION) :].argmax(axis=-1), self.spec.size)
 
     def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
-        raise NotImplementedError
+        section, frames = self._section(split), self.spec.steps + 1
+        if not np.array_equal(columns["ep_len"], [frames] * len(episodes)):
+            return [f"An episode does not have {frames} frames."]
+        motion, one_hot = np.split(columns["state"], [len(MOTION)], axis=-1)
+        color = columns["color"]
+        first_color = np.repeat(color[::frames], frames, axis=0)
+        # Each frame is set beside what the rules make of the stored frame before it.
+        expected = {"state": motion.copy()} | {name: np.full_like(columns[name], -1) for name in LABELS}
+        environment = np.repeat(self.environments(split, episodes), frames)
+        environment[frames - 1 :: frames] = -1
+        for index in np.unique(environment[environment >= 0]):
+            rows = np.flatnonzero(environment == index)
+            with np.errstate(invalid="ignore"):
+                outcome = advance(
+                    motion[rows], color[rows], section.environments[index], self.spec.rules.constants
+                )
+            expected["state"][rows + 1] = outcome.motion
+            for name in LABELS:
+                expected[name][rows] = getattr(outcome, name)
+        faults = {
+            "`state` is not what the rules give": ~np.isclose(motion, expected["state"], 0, TOLERANCE),
+            **{f"`{name}` is not what the rules give": columns[name] != expected[name] for name in LABELS},
+            "a particle is outside the box": np.abs(motion[..., :2]) > HALF_WIDTH,
+            "a particle changes colour": color != first_color,
+            "`state` and `color` disagree": one_hot != (color[..., None] == np.arange(len(COLORS))),
+            "a particle is not `visible`": columns["visible"] != 1,
+        }
+        first_rows = {fault: np.nonzero(wrong)[0][0] for fault, wrong in faults.items() if wrong.any()}
+        return [
+            f"Episode {episodes[row // frames]}, frame {row % frames}: {fault}."
+            for fault, row in first_rows.items()
+        ]
+
+    def check_splits(self, folder: Path, starts: Mapping[str, Columns]) -> list[str]:
+        seen = {split: {state.tobytes() for state in rows["state"]} for split, rows in starts.items()}
+        return [
+            f"{first}.h5 and {second}.h5 share the start of an episode."
+            for first, second in combinations(seen, 2)
+            if seen[first] & seen[second]
+        ]
 
     def _section(self, split: str) -> Environments:
         return self.spec.rules.train if split in ("train", "val") else self.spec.rules.unseen
