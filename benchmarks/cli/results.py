@@ -1,0 +1,89 @@
+"""`bench leaderboard` and `bench validate`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from benchmarks.tasks import EVALUATOR_VERSION, TASKS
+from envgen.errors import InputError
+from leaderboard.errors import LeaderboardError
+from leaderboard.escaping import printable
+
+if TYPE_CHECKING:
+    from leaderboard.checks import Versions
+
+RUNS = Path("runs")
+
+
+@click.command()
+@click.argument("results", type=click.Path(path_type=Path), required=False)
+@click.option("--published", is_flag=True, help="Show the published results too.")
+@click.option("--tasks", default="", metavar="A,B", help="Show only these tasks.")
+@click.option("--models", default="", metavar="A,B", help="Show only these models.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="site",
+    metavar="DIR",
+    show_default=True,
+    help="Where the site and the Markdown, CSV and LaTeX tables go.",
+)
+def leaderboard(results: Path | None, published: bool, tasks: str, models: str, out: Path) -> None:
+    """Print the tables of the records in RESULTS (default: runs), and write the site."""
+    from rich.console import Console
+
+    from leaderboard.board import load
+    from leaderboard.publish import publish
+    from leaderboard.reading import no_records
+    from leaderboard.terminal import show
+
+    with _input_errors():
+        if results and not results.exists():
+            raise no_records(results)
+        board = load(
+            results or RUNS, _current(), published=published, tasks=_names(tasks), models=_names(models)
+        )
+        if board.tables:
+            show(board, Console())
+        for fault in board.faults:
+            click.echo(printable(f"Left out {fault.path}: {fault.reason}"), err=True)
+        if not board.tables:
+            raise LeaderboardError("No usable record is left. Make a new one with `bench run --model copy`.")
+        site, *others = publish(board, out)
+    click.echo(f"Wrote {site}, and beside it {', '.join(path.name for path in others)}.", err=True)
+
+
+@click.command()
+@click.argument("results", type=click.Path(path_type=Path), default=RUNS)
+def validate(results: Path) -> None:
+    """Check the records in RESULTS (default: runs). Exits with 1 if any is at fault."""
+    from leaderboard import reading
+
+    with _input_errors():
+        checked = reading.validate(results, _current())
+    for fault in checked.faults:
+        click.echo(printable(f"{fault.path}: {fault.reason}"))
+    click.echo(f"{len(checked.records):,} valid, {len(checked.faults):,} at fault.")
+    if checked.faults:
+        raise SystemExit(1)
+
+
+def _current() -> "Versions":
+    from leaderboard.checks import Versions
+
+    return Versions({name: task.version for name, task in TASKS.items()}, EVALUATOR_VERSION)
+
+
+def _names(listed: str) -> list[str]:
+    return [name.strip() for name in listed.split(",") if name.strip()]
+
+
+@contextmanager
+def _input_errors() -> Iterator[None]:
+    try:
+        yield
+    except LeaderboardError as error:
+        raise InputError(printable(str(error))) from error

@@ -1,0 +1,80 @@
+import pytest
+from click.testing import CliRunner
+
+from benchmarks.cli import results as commands
+from benchmarks.tasks import EVALUATOR_VERSION, TASKS
+from leaderboard import board
+from leaderboard.checks import Versions
+from leaderboard.record import Record
+
+
+class Runs:
+    """A folder of made-up records."""
+
+    current = Versions({name: task.version for name, task in TASKS.items()}, EVALUATOR_VERSION)
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def add(self, model, scores, task="blocks-sticky-5", metric=None, metrics=None, **fields):
+        """One record for each score, from seed 0. A score of None is a seed that diverged."""
+        known = TASKS.get(task, TASKS["particles"])
+        headline, direction = (
+            ("event_accuracy", "higher") if known.domain == "blocks" else ("adaptation_error", "lower")
+        )
+        paths = []
+        for seed, score in enumerate(scores):
+            values = {headline: 0.5, metric or headline: score, **(metrics or {})}
+            record = {
+                "task": task,
+                "task_version": known.version,
+                "evaluator_version": EVALUATOR_VERSION,
+                "spec": {"domain": known.domain},
+                "model": model,
+                "model_version": "1",
+                "observation": "state",
+                "perception": {},
+                "budget": "cpu",
+                "split": "eval",
+                "settings": {},
+                "seed": seed,
+                "status": "ok",
+                "fingerprint": "aaaaaaaaaaaa",
+                "parameters": 10,
+                "seconds": {"fit": 1},
+                "hardware": {},
+                "packages": {},
+                "command": f"bench run --model {model} --task {task} --seed {seed}",
+                "samples": dict.fromkeys(values, 1234),
+                "headline": {"metric": headline, "direction": direction},
+                "metrics": values,
+                "curves": {},
+                "matrices": {},
+                **fields,
+            }
+            if score is None:
+                record |= {"status": "diverged", "metrics": {}, "curves": {}, "matrices": {}, "samples": {}}
+            paths.append(Record(**record).save(self.folder))
+        return paths
+
+    def board(self, **options):
+        return board.load(self.folder, self.current, **options)
+
+
+@pytest.fixture
+def runs(tmp_path):
+    return Runs(tmp_path / "runs")
+
+
+@pytest.fixture
+def published(tmp_path, monkeypatch):
+    stand_in = Runs(tmp_path / "published")
+    monkeypatch.setattr(board, "shipped", lambda folder: stand_in.folder)
+    return stand_in
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    return lambda name, *args: CliRunner().invoke(getattr(commands, name), args, catch_exceptions=False)

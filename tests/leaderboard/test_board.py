@@ -1,0 +1,109 @@
+import pytest
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.grids import caption, overview_grid, table_grid
+
+
+def texts(grid):
+    return [[cell.text for cell in row] for row in grid.body]
+
+
+def test_a_table_gives_rank_seeds_interval_and_samples(runs):
+    runs.add("copy", [0.4, 0.4], "particles")
+    runs.add("comet", [0.11, 0.12, 0.13], "particles")
+    runs.add("nps", [None, None], "particles")
+    runs.add("cswm", [0.6, None, 0.6], "particles")
+    grid = table_grid(runs.board().tables[0], ["adaptation_error"])
+    assert texts(grid) == [
+        ["1", "comet", "3", "0.120 ± 0.025"],
+        ["2", "copy", "2", "0.400 ± 0.000"],
+        ["3", "cswm", "2/3", "0.600 ± 0.000"],
+        ["–", "nps", "0/2", "diverged"],
+    ]
+    assert grid.foot[-1] == "1,234"
+
+
+def test_runs_with_other_settings_are_never_averaged(runs):
+    runs.add("cswm", [0.8], settings={"width": 1})
+    runs.add("cswm", [0.2], settings={"width": 2})
+    rows = runs.board().tables[0].rows
+    assert [row.scores["event_accuracy"].mean for row in rows] == [0.8, 0.2]
+    assert rows[0].name != rows[1].name
+
+
+@pytest.mark.parametrize("setting", [{"budget": "smoke"}, {"split": "val"}])
+def test_smoke_and_tuning_runs_are_shown_but_never_ranked(runs, setting):
+    runs.add("cswm", [0.9, 0.9], **setting)
+    runs.add("copy", [0.4, 0.4], **setting)
+    board = runs.board()
+    [table] = board.tables
+    assert len(table.rows) == 2
+    assert not (table.ranks or table.best or board.overviews)
+
+
+def test_own_data_shares_a_table_only_with_an_equal_spec(runs):
+    runs.add("copy", [0.4], "particles")
+    for model, steps in (("a", 5), ("b", 5), ("c", 9)):
+        runs.add(model, [0.4], "particles", task_version=0, spec={"domain": "particles", "steps": steps})
+    board = runs.board()
+    assert {table.task: len(table.rows) for table in board.tables} == {
+        "particles": 1,
+        "particles (own data, steps=5)": 2,
+        "particles (own data, steps=9)": 1,
+    }
+    assert [standing.entrant for standing in board.overviews[0].standings] == ["copy"]
+
+
+def test_the_caption_shows_the_back_end_and_differing_fingerprints(runs):
+    spec = {"domain": "traffic", "backend": "carla"}
+    runs.add("copy", [0.4], "traffic", spec=spec, fingerprint="1111")
+    runs.add("nps", [0.4], "traffic", spec=spec, fingerprint="2222")
+    [table] = runs.board().tables
+    assert "budget cpu, split eval, simulator back end carla" in caption(table)
+    assert "2 fingerprints (1111, 2222)" in caption(table)
+
+
+def test_a_missing_task_is_a_gap_and_never_lifts_a_model(runs):
+    runs.add("picky", [0.9, 0.9], "blocks-team-5")
+    for task in ("blocks-sticky-5", "blocks-team-5"):
+        runs.add("steady", [0.6, 0.6], task)
+        runs.add("copy", [0.4, 0.4], task)
+    assert [row[:4] for row in texts(overview_grid(runs.board().overviews[0]))] == [
+        ["steady", "1.5", "2/2", "0.600 ± 0.000 (2 seeds)"],
+        ["copy", "2.5", "2/2", "0.400 ± 0.000 (2 seeds)"],
+        ["picky", "–", "1/2", "–"],
+    ]
+
+
+def test_a_model_is_stood_for_by_its_newest_default_run_and_not_by_its_best(runs):
+    runs.add("cswm", [0.5], model_version="10")
+    runs.add("cswm", [0.7], model_version="9")
+    runs.add("cswm", [0.8], model_version="10", label="lucky")
+    runs.add("cswm", [0.9], model_version="10", settings={"width": 9}, command="bench run --set width=9")
+    runs.add("nps", [0.9], label="only-a-variant")
+    [standing] = runs.board().overviews[0].standings
+    assert standing.rows[0].scores["event_accuracy"].mean == 0.5
+
+
+def test_a_users_rerun_stands_beside_the_published_one(runs, published):
+    published.add("copy", [0.4, 0.4])
+    runs.add("copy", [0.3])
+    board = runs.board(published=True)
+    assert [(row.name, len(row.records)) for row in board.tables[0].rows] == [
+        ("copy", 2),
+        ("copy (yours)", 1),
+    ]
+    assert not board.faults
+    assert len(published.board(published=True).tables[0].rows) == 1
+
+
+def test_filters_choose_rows_and_name_the_choices(runs):
+    runs.add("copy", [0.4], "particles")
+    runs.add("copy", [0.4], "hockey")
+    runs.add("nps", [0.4], "hockey")
+    [table] = runs.board(tasks=["Hockey"], models=["copy"]).tables
+    assert (table.task, [row.name for row in table.rows]) == ("hockey", ["copy"])
+    with pytest.raises(LeaderboardError, match=r"'npz'\. Choose from: copy, nps"):
+        runs.board(models=["npz"])
+    with pytest.raises(LeaderboardError, match="Choose tasks from: hockey"):
+        runs.board(tasks=["particles"], models=["nps"])

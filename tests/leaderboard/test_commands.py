@@ -1,0 +1,51 @@
+import pytest
+
+from envgen.errors import InputError
+
+
+@pytest.mark.parametrize("arguments", [("leaderboard",), ("leaderboard", "nowhere"), ("validate", ".")])
+def test_an_empty_folder_says_how_to_make_a_first_result(command, tmp_path, arguments):
+    with pytest.raises(InputError, match="bench run --model"):
+        command(*arguments)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_damaged_record_is_named_and_the_rest_still_publish(runs, command, tmp_path):
+    runs.add("copy", [0.4, 0.4])
+    assert command("validate").exit_code == 0
+    (runs.folder / "broken.json").write_text("{")
+
+    shown = command("leaderboard")
+    assert shown.exit_code == 0
+    assert "0.400 ± 0.000" in shown.stdout
+    assert "broken.json: damaged" in shown.stderr
+    assert sorted(path.name for path in (tmp_path / "site").iterdir()) == [
+        "claims.md",
+        "index.html",
+        "leaderboard.csv",
+        "leaderboard.md",
+        "leaderboard.tex",
+    ]
+    checked = command("validate")
+    assert checked.exit_code == 1
+    assert "broken.json: damaged" in checked.stdout
+
+
+def test_published_results_need_no_runs_of_ones_own(published, command):
+    published.add("comet", [0.2], "particles")
+    assert "comet" in command("leaderboard", "--published").stdout
+
+
+def test_the_terminal_cuts_nothing_off_at_80_columns(runs, command):
+    others = {"mse": 1.5e-4, "accuracy": 0.5, "eq_mrr": 0.5, "planning_l1_executed": 12}
+    runs.add("constant-velocity", [0.7, 0.8, 0.9], label="Q" * 150, metrics=others)
+    shown = command("leaderboard").stdout
+    assert max(map(len, shown.splitlines())) <= 80
+    assert shown.count("Q") == 150
+    assert "0.800 ± 0.248" in shown
+    assert "1.50e-4 ± 0" in shown
+
+
+def test_a_label_is_neither_markup_nor_an_escape_in_the_terminal(runs, command):
+    runs.add("[/b]:smile:", [0.4], label="\x1b[2J")
+    assert r"[/b]:smile: [\x1b[2J]" in command("leaderboard").stdout

@@ -1,0 +1,77 @@
+import csv
+import html
+import re
+import shutil
+import subprocess
+
+import pytest
+from markdown_it import MarkdownIt
+
+from leaderboard.errors import LeaderboardError
+from leaderboard.publish import publish
+
+LABEL = r"=1+1 <script>x</script> a|b _c_ 5% $d$ \e [f](g) `h` &amp; **i**"
+
+
+@pytest.fixture
+def site(runs, tmp_path):
+    runs.add("cswm", [0.7, 0.8, 0.9], label=LABEL, metrics={LABEL: -3})
+    runs.add("copy", [0.4])
+    runs.add("模型--é\n", [0.1])
+    (runs.folder / "broken.json").write_text("{")
+    publish(runs.board(), tmp_path / "site")
+    return tmp_path / "site"
+
+
+def test_a_label_stays_one_cell_of_text_in_markdown(site):
+    page = MarkdownIt().enable("table").render((site / "leaderboard.md").read_text(encoding="utf-8"))
+    cells = re.findall(r"<td[^>]*>([^<]*)</td>", page)
+    assert f"cswm [{LABEL}]" in map(html.unescape, cells)
+    assert "broken.json" in cells
+
+
+def test_a_label_stays_text_in_html(site):
+    page = (site / "index.html").read_text(encoding="utf-8")
+    assert page.count("<script>") == 1
+    assert LABEL in html.unescape(page)
+
+
+def test_the_csv_has_each_figures_interval_seeds_and_samples_and_no_formula(site):
+    with (site / "leaderboard.csv").open(encoding="utf-8", newline="") as file:
+        headline, own, single, _ = csv.DictReader(file)
+    assert headline["label"] == own["metric"] == "'" + LABEL
+    assert [float(headline[name]) for name in ("mean", "low", "high", "seeds", "samples")] == pytest.approx(
+        [0.8, 0.5516, 1.0484, 3, 1234], abs=1e-4
+    )
+    assert float(own["mean"]) == -3
+    assert (single["mean"], single["low"], single["seeds"]) == ("0.4", "", "1")
+
+
+def test_a_label_stays_text_in_latex(site):
+    source = (site / "leaderboard.tex").read_text(encoding="utf-8")
+    assert r"\textless{}script\textgreater{}" in source
+    assert r"a\textbar{}b \_c\_ 5\% \$d\$ \textbackslash{}e" in source
+    assert r"& 3 & 0.800 $\pm$ 0.248 \\" in source
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles(site):
+    command = ["pdflatex", "-halt-on-error", "-draftmode", "-interaction=nonstopmode", "leaderboard.tex"]
+    done = subprocess.run(command, cwd=site, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+
+
+def test_publishing_again_replaces_our_files_and_never_a_users(runs, site):
+    runs.add("newcomer", [0.5])
+    publish(runs.board(), site)
+    assert "newcomer" in (site / "leaderboard.md").read_text(encoding="utf-8")
+
+    (site / "index.html").write_text("<!doctype html><title>My page</title>")
+    with pytest.raises(LeaderboardError, match=r"index\.html is not a leaderboard's file"):
+        publish(runs.board(), site)
+    assert "My page" in (site / "index.html").read_text()
+
+
+def test_a_file_in_the_place_of_the_folder_is_refused(runs, site):
+    with pytest.raises(LeaderboardError, match="Choose another --out"):
+        publish(runs.board(), site / "claims.md")

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+
+from leaderboard.board import shipped
+from leaderboard.reading import read, validate
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"format_version": 2}, "reads only format_version 1"),
+        ({"task": "chess"}, "there is no task 'chess'"),
+        ({"evaluator_version": 0}, "outdated"),
+        ({"task_version": 999}, "too new"),
+        ({"seed": -1}, "damaged: seed"),
+        ({"metrics": {"event_accuracy": float("nan")}}, "damaged: metrics.event_accuracy"),
+        ({"metrics": {"event_accuracy": 1.2}}, "event_accuracy is 1.2, above 1"),
+        ({"metrics": {"event_accuracy": 1, "val_accuracy_push": 7}}, "val_accuracy_push is 7, above 1"),
+        ({"metrics": {"event_accuracy": 1, "mse": -0.5}}, "mse is -0.5, below 0"),
+        ({"metrics": {"event_accuracy": 1, "mine": 1e308}}, "mine is 1e+308"),
+        ({"metrics": {}}, "has no event_accuracy"),
+        ({"samples": {}}, "no samples"),
+        ({"status": "diverged"}, "a diverged run has scores"),
+        ({"seconds": {"fit": -1}}, "time is negative"),
+        ({"headline": {"metric": "event_accuracy", "direction": "lower"}}, "lower is not better"),
+        ({"curves": {"rollout_accuracy": {"1": 2}}}, "rollout_accuracy is 2"),
+        ({"curves": {"adaptation": {"-1": 2}}}, "point outside"),
+        ({"matrices": {"m": {"rows": ["a"], "columns": ["b"], "values": [[1, 2]]}}}, "each row and column"),
+    ],
+)
+def test_a_faulty_record_is_named_and_the_others_are_kept(runs, change, reason):
+    bad, good = runs.add("copy", [0.4, 0.4])
+    bad.write_text(json.dumps(json.loads(bad.read_text()) | change))
+    reading = read(runs.folder, runs.current)
+    [fault] = reading.faults
+    assert fault.path == bad
+    assert reason in fault.reason
+    assert list(reading.records) == [good]
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b"", "damaged"),
+        (b'{"task": "par', "damaged"),
+        (b"[" * 5000, "damaged"),
+        ("{}".encode("utf-16"), "not UTF-8"),
+        (b"[1, 2]", "not a result record"),
+        (b'{"name": "package"}', "not a result record"),
+        (b" " * 1_000_001, "at most 1,000,000 bytes"),
+    ],
+    ids=range(7),
+)
+def test_a_file_that_is_no_record_is_named(runs, tmp_path, content, reason):
+    (tmp_path / "other.json").write_bytes(content)
+    [fault] = read(tmp_path, runs.current).faults
+    assert reason in fault.reason
+
+
+def test_a_record_saved_on_windows_reads_the_same(runs):
+    [path] = runs.add("copy", [0.4])
+    clean = read(runs.folder, runs.current).records[path]
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    renamed = path.rename(path.with_name("RUN.JSON"))
+    assert read(runs.folder, runs.current).records == {renamed: clean}
+
+
+def test_a_copied_record_is_not_a_second_seed(runs):
+    [path] = runs.add("copy", [0.4])
+    (runs.folder / "zz.json").write_bytes(path.read_bytes())
+    board = runs.board()
+    assert len(board.tables[0].rows[0].records) == 1
+    assert "duplicate" in board.faults[0].reason
+
+
+def test_validation_refuses_a_task_run_on_other_data(runs):
+    runs.add("copy", [0.4, 0.4])
+    [odd] = runs.add("mine", [0.9], spec={"domain": "blocks", "objects": 2})
+    assert [fault.path for fault in validate(runs.folder, runs.current).faults] == [odd]
+
+
+def test_the_published_records_are_sound(runs):
+    assert shipped("results").is_dir()
+    assert read(shipped("results"), runs.current).faults == []
