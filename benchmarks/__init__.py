@@ -1,1 +1,20 @@
-"""Tasks, the model interface and the evaluator."""
+"""Tasks, the model interface and the evaluator. The functions here do what the `bench` commands do."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from benchmarks.dataset import WindowDataset
+    from benchmarks.model import Action, Data, Diverged, Model, Setup, Window
+    from benchmarks.runs import run
+
+__all__ = ["Action", "Data", "Diverged", "Model", "Setup", "Window", "WindowDataset", "run"]
+
+# Imported on first use, so that `bench --help` and `bench list` load no torch.
+_HOMES = {"run": "benchmarks.runs", "WindowDataset": "benchmarks.dataset"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'benchmarks' has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, "benchmarks.model")), name)

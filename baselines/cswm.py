@@ -1,0 +1,60 @@
+"""C-SWM (Kipf et al., 2020): a graph network over the slots. From pixels it learns the slots too."""
+
+from dataclasses import dataclass
+
+import torch
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from baselines.layers.extractor import ObjectExtractor
+from baselines.layers.graph import GraphNetwork
+from baselines.layers.motion import with_action
+from baselines.training import COMET_PAPER, SMOKE, Learner, Schedule
+from benchmarks.model import Action, Setup, Window
+
+
+class CSWM(Learner):
+    version = 1
+    observations = ("state", "masks", "pixels")
+    budgets = {"smoke": SMOKE, "paper": {**COMET_PAPER, "width": 512, "rate": 5e-4}}
+
+    @dataclass(frozen=True)
+    class Settings(Schedule):
+        steps: NonNegativeInt = 8000
+        edge_actions: bool = True
+        """False is the original, in which an action reaches its own object's node alone."""
+        embedding: PositiveInt = 4
+        """This and the rest apply with `pixels`."""
+        sigma: PositiveFloat = 0.5
+        hinge: PositiveFloat = 1.0
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup, setup.settings["embedding"] if setup.image else None)
+        width, edge_actions = self.settings.width, self.settings.edge_actions
+        self.graph = GraphNetwork(
+            self.features, setup.action_features, width, self.motion.outputs, edge_actions
+        )
+        if setup.image:
+            self.extractor = ObjectExtractor(setup.image[0], setup.objects, width, self.features)
+
+    def forward(self, slots: Tensor, action: Action | None) -> Tensor:
+        return self.motion.advance(slots, self.graph(with_action(slots, action), self.motion))
+
+    def encode(self, pixels: Tensor) -> Tensor:
+        return self.extractor(pixels)
+
+    def loss(self, window: Window) -> Tensor:
+        if not self.setup.image:
+            return super().loss(window)
+        assert window.pixels is not None
+        now, then = self.encode(window.pixels.flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
+        # Windows are drawn independently, so the next one in the batch is a random negative.
+        return self.contrastive_loss(self(now, window.action(0)), then, now, now.roll(1, 0))
+
+    def contrastive_loss(self, predicted: Tensor, target: Tensor, anchor: Tensor, negative: Tensor) -> Tensor:
+        """The paper's Eqs. 5 and 6: the prediction's energy, and a hinge that keeps other states away."""
+
+        def energy(first: Tensor, second: Tensor) -> Tensor:
+            return (first - second).square().sum(-1).mean(-1) / (2 * self.settings.sigma**2)
+
+        return (energy(predicted, target) + torch.relu(self.settings.hinge - energy(anchor, negative))).mean()

@@ -1,0 +1,91 @@
+"""What every model does with the roles of a slot's features."""
+
+import torch
+from torch import Tensor, nn
+
+from benchmarks.metrics.matching import align
+from benchmarks.model import Action, Data, Roles
+
+CALIBRATION_WINDOWS = 256
+SMALLEST_UNIT = 1e-4
+
+
+def coast(slots: Tensor, roles: Roles) -> Tensor:
+    """The slots one step later at constant velocity."""
+    moved = slots.clone()
+    if roles.velocity:
+        moved[..., roles.position] += roles.velocity_gain * slots[..., roles.velocity]
+    return moved
+
+
+def with_action(slots: Tensor, action: Action | None) -> Tensor:
+    """Each object's action joined to its features, where slots are ordered."""
+    return slots if action is None else torch.cat([slots, action.values], -1)
+
+
+def others(features: Tensor) -> Tensor:
+    """(..., objects, F) → (..., objects, objects − 1, F). An object that is alone has itself for company."""
+    count = features.shape[-2]
+    index = torch.arange(count, device=features.device)
+    partners = (index[:, None] + (index[1:] if count > 1 else index)) % count
+    return features.index_select(-2, partners.flatten()).unflatten(-2, partners.shape)
+
+
+class Motion(nn.Module):
+    """Networks predict what constant velocity leaves unexplained, in units of its usual size.
+
+    Features that never change are carried over. `outputs` counts the rest.
+    """
+
+    unit: Tensor
+    spread: Tensor
+    position: Tensor
+
+    def __init__(self, features: int, roles: Roles) -> None:
+        super().__init__()
+        self.roles = roles
+        self.changing = [feature for feature in range(features) if feature not in roles.constant]
+        self.outputs = len(self.changing)
+        self.register_buffer("unit", torch.ones(features))
+        self.register_buffer("spread", torch.eye(features)[self.changing], persistent=False)
+
+    @torch.no_grad()
+    def calibrate(self, data: Data, ordered: bool) -> None:
+        groups = [list(group) for group in (self.roles.position, self.roles.velocity) if group]
+        if not groups:
+            return
+        residuals = []
+        for _ in range(16):
+            window = data.sample(CALIBRATION_WINDOWS, 2)
+            now, then = window.slots.unbind(1)
+            residual = (then if ordered else align(then, now)) - coast(now, self.roles)
+            residuals.append(residual[window.visible.all(1)])
+        for group in groups:
+            size = torch.cat(residuals)[:, group].square().sum(1).mean().sqrt()
+            self.unit[group] = size.nan_to_num(1).clamp(min=SMALLEST_UNIT)
+
+    def change(self, output: Tensor) -> Tensor:
+        """A network's (..., outputs) as a change of the slot, (..., features)."""
+        return output @ (self.spread * self.unit)
+
+    def advance(self, slots: Tensor, output: Tensor) -> Tensor:
+        return coast(slots, self.roles) + self.change(output)
+
+    def in_units(self, difference: Tensor) -> Tensor:
+        """The inverse of `change`."""
+        return difference @ (self.spread / self.unit).T
+
+    def relative(self, own: Tensor, other: Tensor) -> Tensor:
+        """`other`, with its position measured from `own`. Both begin with a slot's features."""
+        mask = own.new_zeros(own.shape[-1])
+        mask[list(self.roles.position)] = 1
+        return other + (OFFSET_GAIN * (other - own) - other) * mask
+
+    def pairs(self, features: Tensor) -> Tensor:
+        """Each object beside each other one: (..., objects, F) → (..., objects, objects − 1, 2F)."""
+        other = others(features)
+        own = features.unsqueeze(-2).expand_as(other)
+        return torch.cat([own, self.relative(own, other)], -1)
+
+
+OFFSET_GAIN = 2.0

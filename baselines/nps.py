@@ -1,0 +1,62 @@
+"""Neural Production Systems (Goyal et al., 2021), in parallel form: every object picks a rule and a context."""
+
+from dataclasses import dataclass
+
+import torch
+from pydantic import NonNegativeInt, PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from baselines.layers.motion import with_action
+from baselines.layers.networks import Bank, mlp
+from baselines.layers.selection import choose
+from baselines.training import COMET_PAPER, SMOKE, Learner, Schedule
+from benchmarks.model import Action, Setup
+
+KEY_WIDTH = 32
+
+
+class NPS(Learner):
+    version = 1
+    budgets = {"smoke": SMOKE, "paper": {**COMET_PAPER, "width": 300}}
+
+    @dataclass(frozen=True)
+    class Settings(Schedule):
+        steps: NonNegativeInt = 6000
+        rules: PositiveInt = 4
+        """Beside the null rule, which leaves an object to coast."""
+        soft_share: float = 0.5
+        """The first share of the training, in which picks are soft."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        inputs, width = self.features + setup.action_features, self.settings.width
+        self.rule_keys = nn.Parameter(torch.randn(self.settings.rules + 1, KEY_WIDTH))
+        self.rule_query = mlp(inputs, KEY_WIDTH, KEY_WIDTH)
+        self.context_query = nn.Linear(inputs, KEY_WIDTH)
+        self.context_key = nn.Sequential(mlp(2 * inputs, width, KEY_WIDTH), nn.ReLU())
+        self.rules = Bank(self.settings.rules, 2 * inputs, width, width, self.motion.outputs, gain=0.1)
+
+    def forward(self, slots: Tensor, action: Action | None) -> Tensor:
+        features = with_action(slots, action)
+        pairs = self.motion.pairs(features)
+        soft = self.share_trained < self.settings.soft_share
+        rule = choose(self._rule_logits(features), training=self.training, soft=soft)
+        scores = (self.context_key(pairs) * self.context_query(features)[:, :, None]).sum(-1)
+        context = choose(scores, training=self.training, soft=soft)
+        outputs = self._outputs((context[..., None] * pairs).sum(2))
+        return self.motion.advance(slots, (rule[..., None] * outputs).sum(2))
+
+    def candidates(self, slots: Tensor, action: Action | None) -> Tensor:
+        outputs = self._outputs(self.motion.pairs(with_action(slots[:, -1], action)))
+        return self.motion.advance(slots[:, -1, :, None, None], outputs.transpose(2, 3))
+
+    def picks(self, slots: Tensor, action: Action | None) -> Tensor:
+        return self._rule_logits(with_action(slots[:, -1], action)).argmax(-1)
+
+    def _rule_logits(self, features: Tensor) -> Tensor:
+        return self.rule_query(features) @ self.rule_keys.T * KEY_WIDTH**-0.5
+
+    def _outputs(self, pairs: Tensor) -> Tensor:
+        """Every rule's output, and last the null rule's."""
+        return pad(self.rules(pairs), (0, 0, 0, 1))

@@ -1,0 +1,110 @@
+"""The one training loop, and the base of the models that learn a next-step loss with it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from baselines.layers.motion import Motion
+from benchmarks.metrics.matching import align
+from benchmarks.model import Action, Data, Diverged, Setup, Window
+from envgen.progress import progress
+
+WARM_UP, DECAY = 0.03, 0.4
+"""The shares of the steps over which the rate first rises from 0, and last falls to it."""
+MAX_GRADIENT_NORM = 1.0
+
+SMOKE = {"steps": 20, "adapt_steps": 4, "batch": 16, "adapt_batch": 16, "width": 16}
+COMET_PAPER = {"batch": 1024, "rate": 1e-4, "adapt_batch": 1024, "adapt_rate": 1e-4}
+COMET_PAPER |= {"steps": 100_000, "adapt_steps": 5_000}
+COSMOS_PAPER = {"batch": 64, "steps": 75_000, "rate": 3e-4, "adapt_steps": 5_000, "adapt_rate": 3e-4}
+
+
+def adam(parameters: Iterable[nn.Parameter]) -> torch.optim.Adam:
+    return torch.optim.Adam(parameters, betas=(0.9, 0.99), fused=True)
+
+
+def train(optimizer: torch.optim.Optimizer, loss: Callable[[int], Tensor], steps: int, rate: float) -> None:
+    """Descend on `loss(step)`, with warm-up, clipping and a linear decay."""
+    (group,) = optimizer.param_groups
+    with progress("Training steps", steps) as advance:
+        for step in range(steps):
+            group["lr"] = rate * min((step + 1) / steps / WARM_UP, 1, (1 - step / steps) / DECAY)
+            optimizer.zero_grad()
+            loss(step).backward()
+            if not nn.utils.clip_grad_norm_(group["params"], MAX_GRADIENT_NORM, foreach=True).isfinite():
+                raise Diverged(f"the gradient is not finite at step {step + 1}")
+            optimizer.step()
+            advance(1)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The settings that all models trained by `Learner` have."""
+
+    steps: NonNegativeInt = 6000
+    batch: PositiveInt = 128
+    rate: PositiveFloat = 3e-3
+    adapt_steps: NonNegativeInt = 1000
+    adapt_batch: PositiveInt = 64
+    adapt_rate: PositiveFloat = 3e-3
+    width: PositiveInt = 64
+    squared: NonNegativeFloat = 1.0
+    """The weight of the squared error, which is the papers' loss."""
+    absolute: NonNegativeFloat = 1.0
+    """The weight of the absolute error, which makes positions precise."""
+
+
+class Learner(nn.Module):
+    """A model defines `forward(slots, action)` on one frame. It adapts by fine-tuning everything."""
+
+    history = 1
+    Settings: type[Any] = Schedule
+
+    def __init__(self, setup: Setup, features: int | None = None) -> None:
+        super().__init__()
+        self.setup, self.settings = setup, self.Settings(**setup.settings)
+        self.features = features or setup.features
+        self.motion = Motion(self.features, setup.roles)
+        self.share_trained = 1.0
+
+    def predict(self, slots: Tensor, action: Action | None) -> Tensor:
+        return self(slots[:, -1], action)
+
+    def target(self, window: Window, predicted: Tensor) -> Tensor:
+        """The next slots, in the order of the prediction."""
+        return window.slots[:, 1] if self.setup.ordered else align(window.slots[:, 1], predicted)
+
+    def loss(self, window: Window) -> Tensor:
+        """The mean over the objects in the frame of the weighted errors, summed over features."""
+        predicted = self(window.slots[:, 0], window.action(0))
+        error = self.motion.in_units(predicted - self.target(window, predicted))
+        each = (self.settings.squared * error.square() + self.settings.absolute * error.abs()).sum(-1)
+        return (each * window.visible.all(1)).mean()
+
+    def fit(self, data: Data) -> None:
+        settings, tuned = self.settings, data.perception_parameters()
+        self.motion.calibrate(data, self.setup.ordered)
+
+        def loss(step: int) -> Tensor:
+            self.share_trained = step / settings.steps
+            window = data.sample(settings.batch, 2)
+            if tuned:
+                return data.pixel_loss(window, self(window.slots[:, 0], window.action(0)))
+            return self.loss(window)
+
+        train(adam([*self.parameters(), *tuned]), loss, settings.steps, settings.rate)
+        self.share_trained = 1.0
+
+    def adapt(self, data: Data) -> None:
+        settings = self.settings
+
+        def loss(step: int) -> Tensor:
+            self.share_trained = step / settings.adapt_steps
+            return self.loss(data.sample(settings.adapt_batch, 2))
+
+        train(adam(self.parameters()), loss, settings.adapt_steps, settings.adapt_rate)
+        self.share_trained = 1.0

@@ -1,0 +1,57 @@
+"""A plain transformer whose tokens are the slots: the simple control that neither paper ran."""
+
+from dataclasses import dataclass
+
+from pydantic import NonNegativeInt, PositiveInt
+from torch import Tensor, nn
+
+from baselines.layers.motion import with_action
+from baselines.layers.networks import mlp
+from baselines.training import COMET_PAPER, SMOKE, Learner, Schedule
+from benchmarks.model import Action, Setup
+
+
+class Block(nn.Module):
+    """A pre-norm layer. For a handful of tokens, plain products beat torch's fused attention on a CPU."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(nn.LayerNorm(width), mlp(width, 2 * width, width))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        projected = self.project(tokens).unflatten(-1, (3, self.heads, -1))
+        query, key, value = projected.permute(2, 0, 3, 1, 4).contiguous()
+        weights = (query @ key.mT * query.shape[-1] ** -0.5).softmax(-1)
+        tokens = tokens + self.merge((weights @ value).transpose(1, 2).flatten(2))
+        return tokens + self.feed_forward(tokens)
+
+
+class Transformer(Learner):
+    version = 1
+    budgets = {"smoke": SMOKE, "paper": {**COMET_PAPER, "width": 256, "layers": 4, "heads": 8}}
+
+    @dataclass(frozen=True)
+    class Settings(Schedule):
+        steps: NonNegativeInt = 5000
+        layers: PositiveInt = 2
+        heads: PositiveInt = 4
+
+        def __post_init__(self) -> None:
+            if self.width % self.heads:
+                raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        width = self.settings.width
+        self.network = nn.Sequential(
+            mlp(self.features + setup.action_features, width, width),
+            *(Block(width, self.settings.heads) for _ in range(self.settings.layers)),
+            nn.LayerNorm(width),
+            nn.Linear(width, self.motion.outputs),
+        )
+
+    def forward(self, slots: Tensor, action: Action | None) -> Tensor:
+        return self.motion.advance(slots, self.network(with_action(slots, action)))

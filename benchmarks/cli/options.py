@@ -1,0 +1,86 @@
+"""The options that `bench run` shares with other commands."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from benchmarks.tasks import BUDGETS, OBSERVATIONS
+from envgen.errors import InputError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def parse_value(text: str) -> Any:
+    """A number, a boolean, null or a list where JSON reads one, and otherwise the text itself."""
+    try:
+        return json.loads(text.lower() if text.lower() in ("true", "false") else text)
+    except ValueError:
+        return text
+
+
+def split_assignment(option: str, text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise InputError(f"{option} {text} names no value. Write it as KEY=VALUE, such as steps=1000.")
+    return name.strip(), value.strip()
+
+
+def _settings(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    return {name: parse_value(value) for name, value in (split_assignment("--set", text) for text in texts)}
+
+
+observation_option = click.option(
+    "--observation",
+    type=click.Choice(OBSERVATIONS, case_sensitive=False),
+    help="What the model sees. With --task or --data, the default is state.",
+)
+settings_option = click.option(
+    "--set",
+    "settings",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_settings,
+    help="Change a setting of the model or, as perception.KEY, of the perception. May be repeated.",
+)
+_RUN_OPTIONS = [
+    click.option("--data", type=click.Path(path_type=Path), metavar="DIR", help="A dataset of your own."),
+    observation_option,
+    click.option(
+        "--budget",
+        type=click.Choice(list(BUDGETS), case_sensitive=False),
+        help="How much data, training and scoring.  [default: cpu]",
+    ),
+    click.option("--device", help="Such as cpu or cuda:1.  [default: the GPU, if there is one]"),
+    settings_option,
+    click.option("--label", metavar="NAME", help="Marks the row as a variant of its model."),
+    click.option(
+        "--split",
+        type=click.Choice(["val", "eval"], case_sensitive=False),
+        default="eval",
+        show_default=True,
+        help="val is for tuning: it never opens the held-out data, and is never ranked.",
+    ),
+    click.option(
+        "--sam-checkpoint",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="One of Meta's .pth files, in place of the hub's Segment Anything.",
+    ),
+    click.option(
+        "--results",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        default="runs",
+        show_default=True,
+        help="Where records go.",
+    ),
+]
+
+
+def run_options(command: F) -> F:
+    for option in reversed(_RUN_OPTIONS):
+        command = option(command)
+    return command

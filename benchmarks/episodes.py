@@ -1,0 +1,105 @@
+"""One split as the evaluator holds it: slots beside the labels, with the objects shuffled."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from benchmarks.model import Action
+from envgen.domain import SPLITS, Ints
+from envgen.errors import InputError
+
+if TYPE_CHECKING:
+    from benchmarks.perception.base import Perception
+
+
+def reorder(values: Tensor, order: Tensor) -> Tensor:
+    """Take the objects of (..., objects, features) in the (..., objects) order given."""
+    return values.take_along_dim(order[..., None], dim=-2)
+
+
+def fixed_subset(candidates: Tensor, limit: int | None) -> Tensor:
+    """At most `limit` of them, and the same ones in every run."""
+    chosen = np.random.default_rng(0).permutation(len(candidates))[:limit]
+    return candidates[np.sort(chosen)]
+
+
+class Episodes:
+    """Some or all of a split's episodes, end to end. Every tensor has one row a frame.
+
+    Slot k of frame n shows the stored object `order[n, k]`. All that is per object is in slot order, except
+    `state`.
+    """
+
+    def __init__(self, perception: "Perception", split: str, only: Ints | None = None) -> None:
+        self.perception, self.split = perception, split
+        self.names = perception.dataset.names(split)
+        columns = perception.dataset.columns(split)
+        episode, step = columns["episode_idx"], columns["step_idx"]
+        keep = step >= perception.lead
+        if only is not None:
+            keep &= np.isin(episode, only)
+
+        def column(name: str) -> Tensor:
+            return torch.from_numpy(columns[name][keep])
+
+        self.rows = np.flatnonzero(keep)
+        self.episode = column("episode_idx").long()
+        self.step = column("step_idx").long() - perception.lead
+        self.remaining = torch.from_numpy(columns["ep_len"][episode] - step - 1)[keep].long()
+        if not self.remaining.any():
+            raise InputError(f"No episode of {split}.h5 is long enough. Use data with more --steps.")
+        self.state = column("state")
+        self.order = self._shuffle(episode)[keep]
+        self.position = reorder(self.state[..., :2], self.order)
+        self.visible = column("visible").gather(1, self.order).bool()
+        self.mechanism = column("mechanism").gather(1, self.order)
+        self.context = column("context").gather(1, self.order)
+        self.event = column("event")
+        self.action_id = column("action_id").long() if "action_id" in columns else None
+        self._keys = None if perception.ordered else one_hot(column("shape").long(), len(self.names.shape))
+
+    def _shuffle(self, episode: Ints) -> Tensor:
+        objects = self.state.shape[1]
+        if not self.perception.slots_are_objects:
+            return torch.arange(objects).expand(len(episode), -1)
+        # The order belongs to the task, not to the run: every model and seed is scored on the same slots.
+        draws = np.random.default_rng(SPLITS.index(self.split))
+        if self.perception.ordered:
+            return torch.from_numpy(draws.random((episode.max() + 1, objects)).argsort(1)[episode])
+        return torch.from_numpy(draws.random((len(episode), objects)).argsort(1))
+
+    @cached_property
+    def slots(self) -> Tensor:
+        slots = self.perception.slots(self.split, self.rows)
+        return reorder(slots, self.order) if self.perception.slots_are_objects else slots
+
+    def forget_slots(self) -> None:
+        """After the encoder has changed."""
+        self.__dict__.pop("slots", None)
+
+    def history(self, index: Tensor, frames: int) -> Tensor:
+        """The slots up to each of these frames. Before an episode's start, its first frame is repeated."""
+        back = torch.arange(frames - 1, -1, -1).minimum(self.step[index, None])
+        return self.slots[index[:, None] - back]
+
+    def action(self, index: Tensor, action_id: Tensor | None = None) -> Action | None:
+        """The action taken at these frames, or another in its place, in the form that a model gets."""
+        if self.action_id is None:
+            return None
+        chosen = self.action_id[index] if action_id is None else action_id
+        objects, directions = self.order.shape[1], len(self.perception.dataset.domain.layout.moves)
+        values = (chosen[:, None] == torch.arange(objects * directions)).float().view(-1, objects, directions)
+        if self._keys is None:
+            return Action(reorder(values, self.order[index]))
+        return Action(values, self._keys[index].float())
+
+    def long_enough(self, frames: int) -> Tensor:
+        """The numbers of the episodes that hold a window of this many frames."""
+        return self.episode[(self.step == 0) & (self.remaining >= frames - 1)]
+
+    def count_shorter(self, frames: int) -> int:
+        return int((self.step == 0).sum()) - len(self.long_enough(frames))

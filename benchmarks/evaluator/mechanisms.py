@@ -1,0 +1,130 @@
+"""Scores for a model that shows its mechanisms: disentanglement and the oracle rollout (COMET Figs. 3, 4)."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from benchmarks.episodes import Episodes, fixed_subset, reorder
+from benchmarks.evaluator.predictor import BATCH, Predictor, position_errors, unroll
+from benchmarks.evaluator.rollouts import STEPS
+from benchmarks.evaluator.scores import Scores
+from benchmarks.metrics.agreement import commonest_share, matched_accuracy, normalised_mutual_information
+from benchmarks.tasks import Budget
+from benchmarks.windows import window_starts
+from envgen.domain import Ints
+from leaderboard.record import Matrix
+
+CONTROL_DIRECTIONS = 9
+"""With no acceleration at all, the control has ten candidates."""
+
+
+def score_disentanglement(predictor: Predictor, episodes: Episodes, budget: Budget, scores: Scores) -> None:
+    steps = episodes.perception.dataset.domain.layout.window
+    starts = fixed_subset(window_starts(episodes.remaining, steps + 1), budget.windows)
+    index = starts[:, None] + torch.arange(steps)
+    seen = episodes.visible[index].all(1) & episodes.visible[starts + steps]
+    steady = seen.clone()
+    for label in (episodes.mechanism, episodes.context):
+        steady &= (label[index] == label[starts, None]).all(1)
+    if not steady.any():
+        return
+
+    def best_by_mechanism(part: Tensor) -> Tensor:
+        errors = []
+        for frames in part.T:
+            history = episodes.history(frames, predictor.history)
+            candidates = predictor.ask("candidates", history, episodes.action(frames))
+            errors.append(_distance(episodes, candidates, episodes.slots[frames + 1, :, None, None]))
+        return torch.stack(errors).sum(0).amin(-1)
+
+    errors = torch.cat([best_by_mechanism(part) for part in index.split(BATCH)])
+    counts = _tally(episodes, starts, errors.argmin(-1), errors.shape[-1], steady)
+    table, total = counts.sum(0), int(steady.sum())
+    scores.add("disentanglement", matched_accuracy(counts), total)
+    scores.add("disentanglement_nmi", normalised_mutual_information(table), total)
+    scores.add("disentanglement_floor", commonest_share(counts), total)
+    scores.add_mean("disentanglement_coverage", steady[seen])
+    scores.matrices["disentanglement"] = _matrix(episodes, counts)
+
+
+def score_picks(predictor: Predictor, episodes: Episodes, budget: Budget, scores: Scores) -> None:
+    starts = fixed_subset(window_starts(episodes.remaining, 2), budget.windows)
+    picks = predictor.ask("picks", episodes.history(starts, predictor.history), episodes.action(starts))
+    seen = episodes.visible[starts]
+    counts = _tally(episodes, starts, picks.long(), int(picks.max()) + 1, seen)
+    scores.add("disentanglement_predicted", matched_accuracy(counts), int(seen.sum()))
+
+
+def score_oracle(
+    predictor: Predictor, episodes: Episodes, val: Episodes, starts: Tensor, scores: Scores
+) -> None:
+    """The rollout with hindsight's choice at every step, beside the same choice among fixed accelerations."""
+
+    def score(name: str, propose: Callable[[Tensor], Tensor]) -> None:
+        def advance(history: Tensor, index: Tensor) -> Tensor:
+            candidates = propose(history)
+            best = _distance(episodes, candidates, episodes.slots[index + 1, :, None]).argmin(-1)
+            return candidates.take_along_dim(best[..., None, None], 2)[:, :, 0]
+
+        parts = starts.split(BATCH)
+        rollout = torch.cat(
+            [unroll(advance, episodes.history(p, predictor.history), p, STEPS) for p in parts]
+        )
+        errors = position_errors(episodes, rollout, starts)
+        scores.add_mean(name, errors[:, -1])
+        scores.add_curve(name, errors)
+
+    score("oracle_rollout_error", lambda history: predictor.ask("candidates", history, None).flatten(2, 3))
+    if episodes.perception.roles.velocity:
+        score("oracle_rollout_error_control", _fixed_accelerations(val))
+
+
+def _fixed_accelerations(val: Episodes) -> Callable[[Tensor], Tensor]:
+    roles = val.perception.roles
+    position, velocity = list(roles.position), list(roles.velocity)
+    index = window_starts(val.remaining, 2)
+    changes = (val.slots[index + 1] - val.slots[index])[..., velocity].norm(dim=-1)
+    angles = torch.arange(CONTROL_DIRECTIONS) * 2 * math.pi / CONTROL_DIRECTIONS
+    ring = torch.stack([angles.cos(), angles.sin()], 1) * changes[val.visible[index + 1]].mean()
+    accelerations = torch.cat([torch.zeros(1, 2), ring])
+
+    def propose(history: Tensor) -> Tensor:
+        candidates = history[:, -1, :, None].repeat(1, 1, len(accelerations), 1)
+        candidates[..., velocity] += accelerations
+        candidates[..., position] += roles.velocity_gain * candidates[..., velocity]
+        return candidates
+
+    return propose
+
+
+def _distance(episodes: Episodes, candidates: Tensor, truth: Tensor) -> Tensor:
+    """Over the features that can change: noise in the others would blur every candidate alike."""
+    changing = [f for f in range(truth.shape[-1]) if f not in episodes.perception.roles.constant]
+    return (candidates[..., changing] - truth[..., changing]).norm(dim=-1)
+
+
+def _tally(episodes: Episodes, index: Tensor, learned: Tensor, mechanisms: int, counted: Tensor) -> Ints:
+    """Counts by (kind of object, true mechanism, learned mechanism)."""
+    group = list(episodes.perception.dataset.domain.layout.kind)
+    kind = torch.zeros_like(learned)
+    if group:
+        kind = reorder(episodes.state[index], episodes.order[index])[..., group].argmax(-1)
+    counts = np.zeros((len(group) or 1, len(episodes.names.mechanism), mechanisms), int)
+    np.add.at(counts, tuple(each[counted].numpy() for each in (kind, episodes.mechanism[index], learned)), 1)
+    return counts
+
+
+def _matrix(episodes: Episodes, counts: Ints) -> Matrix:
+    names = episodes.names
+    kinds = [f"{names.state[feature]}: " for feature in episodes.perception.dataset.domain.layout.kind] or [
+        ""
+    ]
+    occurs = np.argwhere(counts.sum(2))
+    return Matrix(
+        rows=[kinds[kind] + names.mechanism[true] for kind, true in occurs],
+        columns=[str(learned + 1) for learned in range(counts.shape[2])],
+        values=[counts[kind, true].tolist() for kind, true in occurs],
+    )

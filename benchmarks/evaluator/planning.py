@@ -1,0 +1,66 @@
+"""Greedy planning toward each true next state (COSMOS A.5)."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from benchmarks.episodes import Episodes, fixed_subset
+from benchmarks.evaluator.predictor import Predictor, push
+from benchmarks.evaluator.scores import Scores
+from benchmarks.metrics.matching import align
+from benchmarks.tasks import Budget
+
+
+def score_planning(predictor: Predictor, episodes: Episodes, budget: Budget, scores: Scores) -> None:
+    depth = int(episodes.remaining.max())
+    starts = fixed_subset((episodes.remaining == depth).nonzero()[:, 0], budget.planning_episodes)
+    actions = episodes.order.shape[1] * len(episodes.perception.dataset.domain.layout.moves)
+    random = torch.randint(actions, (len(starts), depth), generator=torch.Generator().manual_seed(0))
+    plans = {"": _plan(predictor, episodes, starts, depth, actions), "_random": random, "_copy": None}
+    for suffix, plan in plans.items():
+        for name, errors in _errors(episodes, starts, depth, plan).items():
+            scores.add_mean(name + suffix, errors.mean(1))
+            scores.add_curve(name + suffix, errors)
+
+
+def _plan(predictor: Predictor, episodes: Episodes, starts: Tensor, depth: int, actions: int) -> Tensor:
+    """(episodes, depth) action ids. The model goes on from its own prediction."""
+    generator = torch.Generator().manual_seed(1)
+    history, each = episodes.history(starts, predictor.history), torch.arange(len(starts))
+    plan = []
+    for step in range(depth):
+        # Trying the actions in a random order settles ties without favouring one.
+        tried = torch.rand(len(starts), actions, generator=generator).argsort(1)
+        index = (starts + step).repeat_interleave(actions)
+        predicted = predictor.predict(
+            history.repeat_interleave(actions, 0), episodes.action(index, tried.flatten())
+        )
+        goal = episodes.slots[index + 1]
+        distance = (align(goal, predicted).double() - predicted).square().sum((1, 2))
+        best = distance.view(-1, actions).argmin(1)
+        plan.append(tried[each, best])
+        history = push(history, predicted.unflatten(0, (-1, actions))[each, best])
+    return torch.stack(plan, 1)
+
+
+def _errors(episodes: Episodes, starts: Tensor, depth: int, plan: Tensor | None) -> dict[str, Tensor]:
+    """Both L1 errors, (episodes, depth) in cells. With no plan, nothing ever moves."""
+    assert episodes.action_id is not None
+    domain = episodes.perception.dataset.domain
+    moves = torch.tensor(domain.layout.moves, dtype=torch.float32)
+    index = starts[:, None] + torch.arange(depth)
+
+    def added_up(action_id: Tensor) -> Tensor:
+        acted = one_hot(action_id // len(moves), episodes.order.shape[1])
+        return (acted[..., None] * moves[action_id % len(moves)][:, :, None]).cumsum(1)
+
+    states = [episodes.state[starts]]
+    for step in range(depth):
+        state = states[-1].numpy()
+        states.append(torch.from_numpy(state if plan is None else domain.step(state, plan[:, step].numpy())))
+    executed = torch.stack(states[1:], 1) - episodes.state[index + 1]
+    intended = added_up(episodes.action_id[index]) - (0 if plan is None else added_up(plan))
+    return {
+        "planning_l1": intended.abs().sum((2, 3)),
+        "planning_l1_executed": executed[..., :2].abs().sum((2, 3)),
+    }

@@ -1,0 +1,32 @@
+"""The fixed rollouts on which a domain without actions is scored."""
+
+import torch
+from torch import Tensor
+
+from benchmarks.episodes import Episodes, fixed_subset
+from benchmarks.evaluator.predictor import Predictor, position_errors
+from benchmarks.windows import window_starts
+from envgen.errors import InputError
+
+STEPS = 10
+
+
+def rollout_starts(episodes: Episodes, limit: int | None, *, all_events: bool = False) -> Tensor:
+    """Where rollouts begin: some object is in the frame at both ends, and no unscored event lies between."""
+    starts = window_starts(episodes.remaining, STEPS + 1)
+    usable = (episodes.visible[starts] & episodes.visible[starts + STEPS]).any(1)
+    unscored = () if all_events else episodes.perception.dataset.domain.layout.unscored_events
+    for name in unscored:
+        events = episodes.event[starts[:, None] + torch.arange(STEPS)]
+        usable &= (events != episodes.names.event.index(name)).all(1)
+    if not usable.any():
+        raise InputError(
+            f"{episodes.split}.h5 has no {STEPS} steps in a row that can be scored. "
+            "Use data with more --steps or --eval-episodes."
+        )
+    return fixed_subset(starts[usable], limit)
+
+
+def rollout_errors(predictor: Predictor, episodes: Episodes, starts: Tensor) -> Tensor:
+    """(starts, steps), in world units."""
+    return position_errors(episodes, predictor.rollout(episodes, starts, STEPS), starts)

@@ -1,0 +1,32 @@
+"""What an evaluation collects."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from torch import Tensor
+
+from envgen.domain import Images
+from leaderboard.record import Matrix
+
+
+@dataclass
+class Scores:
+    metrics: dict[str, float] = field(default_factory=dict)
+    samples: dict[str, int] = field(default_factory=dict)
+    curves: dict[str, dict[int, float]] = field(default_factory=dict)
+    matrices: dict[str, Matrix] = field(default_factory=dict)
+    sheet: Images | None = None
+    """Current, predicted and true frames, from a run on images."""
+
+    def add(self, name: str, value: float, samples: int) -> None:
+        self.metrics[name], self.samples[name] = float(value), samples
+
+    def add_mean(self, name: str, values: Tensor) -> None:
+        """The mean of one value a sample. With no samples there is no score."""
+        if len(values):
+            self.add(name, float(values.double().mean()), len(values))
+
+    def add_curve(self, name: str, values: Tensor) -> None:
+        """The mean of (samples, steps) at each step, from 1. NaN marks what is not scored."""
+        means = values.double().nanmean(0).tolist()
+        self.curves[name] = {step: mean for step, mean in enumerate(means, 1) if not np.isnan(mean)}

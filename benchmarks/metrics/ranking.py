@@ -1,0 +1,97 @@
+"""Hits@1, MRR and Eq.MRR: how each prediction ranks its own target among all the targets."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from benchmarks.metrics.matching import MAX_OBJECTS, least_total
+from envgen.domain import Floats, Ints
+
+# Pairs are compared a tile at a time, which bounds the memory and stays in the processor's cache.
+TILE_ROWS, TILE_COLUMNS = 16, 1024
+TIE = 1e-12
+"""Distances closer than this share of the squared norms differ by rounding alone."""
+
+
+class Ranks(NamedTuple):
+    """For each prediction, the targets that are nearer than its own, and those as near, its own among them."""
+
+    nearer: Ints
+    tied: Ints
+
+    @property
+    def hits_at_1(self) -> float:
+        return float(np.mean((self.nearer == 0) / self.tied))
+
+    @property
+    def mrr(self) -> float:
+        """A tie gets the mean reciprocal of the ranks that it spans."""
+        harmonic = np.concatenate([[0], np.cumsum(1 / np.arange(1, len(self.tied) + 1))])
+        return float(np.mean((harmonic[self.nearer + self.tied] - harmonic[self.nearer]) / self.tied))
+
+
+def mrr(predicted: ArrayLike, target: ArrayLike) -> float:
+    """Mean reciprocal rank by squared distance summed over slots. Both are (n, objects, features)."""
+    return ranks(predicted, target, any_order=False).mrr
+
+
+def eq_mrr(predicted: ArrayLike, target: ArrayLike) -> float:
+    """`mrr` with the least distance over all orders of the slots. Exact, for up to 10 objects."""
+    return ranks(predicted, target, any_order=True).mrr
+
+
+def ranks(predicted: ArrayLike, target: ArrayLike, *, any_order: bool) -> Ranks:
+    guess, truth = _checked(predicted, target)
+    if not any_order:
+        guess, truth = guess.reshape(len(guess), 1, -1), truth.reshape(len(truth), 1, -1)
+    if guess.shape[1] > MAX_OBJECTS:
+        raise ValueError(f"Eq.MRR takes at most {MAX_OBJECTS} objects, not {guess.shape[1]}.")
+    centre = truth.mean((0, 1))
+    guess, truth = guess - centre, truth - centre
+    guess_norm, truth_norm = np.square(guess).sum(-1, keepdims=True), np.square(truth).sum(-1, keepdims=True)
+    margin = TIE * (guess_norm + truth_norm).sum((1, 2))
+    # |g − t|² = (g, |g|², 1) · (−2t, 1, |t|²), so one matrix product gives a whole tile's costs.
+    left = np.concatenate([guess, guess_norm, np.ones_like(guess_norm)], -1)
+    right = np.concatenate([-2 * truth, np.ones_like(truth_norm), truth_norm], -1)
+    own = np.concatenate(
+        [least_total(np.einsum("nif,njf->ijn", left[part], right[part])) for part in _parts(len(left), 4096)]
+    )
+    low, high = own - margin, own + margin
+
+    nearer, within = np.zeros(len(own), int), np.zeros(len(own), int)
+    objects, width = left.shape[1:]
+    for columns in _parts(len(own), TILE_COLUMNS):
+        targets = right[columns].transpose(2, 1, 0).reshape(width, -1)
+        for rows in _parts(len(own), TILE_ROWS):
+            guesses = left[rows].transpose(1, 0, 2)
+            cost = (guesses.reshape(-1, width) @ targets).reshape(objects, guesses.shape[1], objects, -1)
+            distance = _distances(cost.transpose(0, 2, 1, 3), high[rows, None])
+            nearer[rows] += (distance < low[rows, None]).sum(1)
+            within[rows] += (distance <= high[rows, None]).sum(1)
+    return Ranks(nearer, within - nearer)
+
+
+def _distances(cost: Floats, limit: Floats) -> Floats:
+    """(objects, objects, rows, columns) → (rows, columns). Exact up to `limit`; beyond it, a lower bound."""
+    bound = np.maximum(cost.min(0).sum(0), cost.min(1).sum(0))
+    rows, columns = np.nonzero(bound <= limit)
+    if len(rows) > bound.size // 3:  # Picking out so many pairs costs more than solving them all.
+        return least_total(cost)
+    if len(rows):
+        bound[rows, columns] = least_total(np.ascontiguousarray(cost[:, :, rows, columns]))
+    return bound
+
+
+def _parts(count: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def _checked(predicted: ArrayLike, target: ArrayLike) -> tuple[Floats, Floats]:
+    guess, truth = np.asarray(predicted).astype(np.float64), np.asarray(target).astype(np.float64)
+    if guess.ndim != 3 or guess.shape != truth.shape or not guess.size:
+        raise ValueError(f"Expected two (n, objects, features) arrays, got {guess.shape} and {truth.shape}.")
+    if not (np.isfinite(guess).all() and np.isfinite(truth).all()):
+        raise ValueError("Cannot rank NaN or infinite values.")
+    return guess, truth

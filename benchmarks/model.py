@@ -1,0 +1,129 @@
+"""The model interface. A model is built as `Model(setup)` and needs no base class."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+
+class Diverged(ArithmeticError):
+    """Raise this when training breaks down. The run is then recorded as diverged."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which features of a slot mean what. A learned slot may have no known roles at all."""
+
+    position: tuple[int, ...] = ()
+    velocity: tuple[int, ...] = ()
+    constant: tuple[int, ...] = ()
+    velocity_gain: float = 1.0
+    """At constant velocity, one step adds `velocity_gain × velocity` to the position."""
+    moves: tuple[tuple[float, ...], ...] = ()
+    """The change of position that each action feature asks for. Given with `state` alone."""
+
+
+class Symbols(Protocol):
+    """A frozen, differentiable labelling of slots, predicted ones too."""
+
+    sizes: tuple[int, ...]
+    """How many values each attribute, such as colour or shape, can take."""
+
+    def __call__(self, slots: Tensor) -> tuple[list[Tensor], Tensor]:
+        """For slots (..., features): each attribute's logits (..., size), and a scaled position (..., 2)."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a model knows before it sees data."""
+
+    features: int
+    """Of one slot. 0 with `pixels`, where the model chooses."""
+    objects: int
+    """In a training scene. Other splits may have more."""
+    action_features: int
+    """0 in a domain without actions."""
+    key_features: int
+    """The width of `Action.keys`; 0 where slots are ordered."""
+    ordered: bool
+    """Whether an object keeps its slot throughout an episode."""
+    roles: Roles
+    symbols: Symbols | None
+    """Given to a model whose class sets `uses_symbols = True`."""
+    image: tuple[int, int, int] | None
+    """With `pixels`: the (channels, height, width) that `encode` is given."""
+    horizon: int
+    """How many steps one mechanism tends to last."""
+    adapts: bool
+    """Whether `adapt` will be called before the model's predictions are scored."""
+    seed: int
+    device: torch.device
+    budget: str
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Action:
+    """What is done to each object. Indexing an action indexes both of its tensors."""
+
+    values: Tensor
+    """(..., objects, action_features). In the slots' order, unless there are keys."""
+    keys: Tensor | None = None
+    """(..., objects, key_features): whom each row of `values` is meant for, where slots are not ordered."""
+
+    def __getitem__(self, index: Any) -> "Action":
+        return Action(self.values[index], None if self.keys is None else self.keys[index])
+
+    def to(self, device: torch.device) -> "Action":
+        return Action(self.values.to(device), None if self.keys is None else self.keys.to(device))
+
+
+@dataclass(frozen=True)
+class Window:
+    """Consecutive frames, each row from a single episode."""
+
+    slots: Tensor
+    """(batch, frames, objects, features). With `pixels` the last axis is empty."""
+    actions: Action | None
+    """(batch, frames − 1, objects, ...): action t leads from frame t to frame t + 1."""
+    visible: Tensor
+    """(batch, frames, objects): whether the object is in the frame. Only those that are get scored."""
+    pixels: Tensor | None = None
+    """(batch, frames, channels, height, width) in [0, 1], with `pixels` or a perception that is tuned."""
+
+    def action(self, step: int) -> Action | None:
+        """The action that follows frame `step`, as `predict` takes it."""
+        return None if self.actions is None else self.actions[:, step]
+
+
+class Data(Protocol):
+    """Episodes to learn from, without their labels."""
+
+    def sample(self, batch: int, frames: int) -> Window:
+        """Windows drawn uniformly, on the model's device. Episodes that are too short are skipped."""
+
+    def perception_parameters(self) -> list[torch.nn.Parameter]:
+        """What a model may tune end to end. Empty where the perception is frozen."""
+
+    def pixel_loss(self, window: Window, predicted: Tensor) -> Tensor:
+        """With a tunable perception: the MSE of the window's last frame but one, decoded from its slots,
+        plus that of its last frame, decoded from `predicted`."""
+
+
+class Model(Protocol):
+    """What the evaluator calls. docs/your-model.md lists the optional methods and class attributes."""
+
+    history: int
+
+    def fit(self, data: Data) -> None: ...
+
+    def adapt(self, data: Data) -> None: ...
+
+    def predict(self, slots: Tensor, action: Action | None) -> Tensor:
+        """(batch, history, objects, features) → the next slots, (batch, objects, features)."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any], /) -> Any: ...

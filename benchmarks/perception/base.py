@@ -1,0 +1,70 @@
+"""What the evaluator asks of a perception, whatever it is made of."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from benchmarks.model import Model, Roles, Symbols
+from benchmarks.windows import Windows
+from envgen.domain import Ints
+from envgen.storage.read import StoredDataset
+
+if TYPE_CHECKING:
+    from benchmarks.episodes import Episodes
+
+
+class Perception(ABC):
+    """Turns a dataset's frames into slots, and slots back into positions. Tensors in and out are on the CPU."""
+
+    features: int
+    roles = Roles()
+    ordered = True
+    """False where the slots are to come in a new order every frame."""
+    slots_are_objects = True
+    """False where a model's own encoder decides what its slots stand for."""
+    lead = 0
+    """How many frames at an episode's start have no slots."""
+    image: tuple[int, int, int] | None = None
+    """What a model's own encoder is given."""
+    from_images = True
+    decodes = False
+
+    def __init__(self, dataset: StoredDataset, device: torch.device) -> None:
+        self.dataset, self.device = dataset, device
+
+    @abstractmethod
+    def slots(self, split: str, rows: Ints) -> Tensor:
+        """(rows, objects, features), with the objects in their stored order."""
+
+    @abstractmethod
+    def locate(self, slots: Tensor) -> Tensor:
+        """(n, slots, features) → (n, objects, 2) in world units, in any order unless slots are objects."""
+
+    def symbols(self) -> Symbols:
+        raise NotImplementedError
+
+    def decode(self, slots: Tensor) -> Tensor:
+        """(n, objects, features) → pictures (n, height, width, 3) in [0, 1]."""
+        raise NotImplementedError
+
+    def report(self, split: str) -> dict[str, tuple[float, int]]:
+        """Scores of the perception itself, each with its sample count."""
+        return {}
+
+    def windows(self, episodes: "Episodes", seed: int) -> Windows:
+        """What a model learns from."""
+        actions = episodes.action(torch.arange(len(episodes.rows)))
+        return Windows(episodes.slots, actions, episodes.visible, episodes.remaining, seed, self.device)
+
+    def follow(self, model: Model, learned_from: "Episodes") -> bool:
+        """Catch up with a model that has just learned or been loaded. True if the slots have changed."""
+        return False
+
+    def state_dict(self) -> dict[str, Any]:
+        """The weights that belong to one run, and so to its checkpoint."""
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        return None

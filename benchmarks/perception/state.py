@@ -1,0 +1,61 @@
+"""`--observation state`: the true features, scaled by the training split."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from benchmarks.model import Roles, Symbols
+from benchmarks.perception.base import Perception
+from envgen.domain import Ints
+from envgen.storage.read import StoredDataset
+
+POSITION = (0, 1)
+CERTAIN = 20.0
+"""The logit of an attribute's true value: far above any Gumbel noise."""
+
+
+class StateSymbols:
+    """The state's own one-hot attributes."""
+
+    def __init__(self, groups: Iterable[tuple[int, ...]]) -> None:
+        self.groups = [list(group) for group in groups]
+        self.sizes = tuple(len(group) for group in self.groups)
+
+    def __call__(self, slots: Tensor) -> tuple[list[Tensor], Tensor]:
+        return [CERTAIN * slots[..., group] for group in self.groups], slots[..., :2]
+
+
+class State(Perception):
+    """Position and velocity get unit spread, with one scale for both axes; the rest stays within ±1."""
+
+    from_images = False
+
+    def __init__(self, dataset: StoredDataset, device: torch.device) -> None:
+        super().__init__(dataset, device)
+        layout = dataset.domain.layout
+        train = dataset.columns("train")
+        seen = torch.from_numpy(train["state"][train["visible"] > 0])
+        self.features = seen.shape[1]
+        self.centre = torch.zeros(self.features)
+        self.centre[:2] = seen[:, :2].mean(0)
+        self.scale = seen.abs().amax(0).clamp(min=1)
+        for group in filter(None, (list(POSITION), list(layout.velocity))):
+            self.scale[group] = float((seen[:, group] - self.centre[group]).square().mean().sqrt()) or 1.0
+        unit = float(self.scale[0])
+        self.roles = Roles(
+            position=POSITION,
+            velocity=layout.velocity,
+            constant=layout.constant,
+            velocity_gain=float(self.scale[layout.velocity[0]]) / unit if layout.velocity else 1.0,
+            moves=tuple((row / unit, column / unit) for row, column in layout.moves),
+        )
+
+    def slots(self, split: str, rows: Ints) -> Tensor:
+        return (torch.from_numpy(self.dataset.columns(split)["state"][rows]) - self.centre) / self.scale
+
+    def locate(self, slots: Tensor) -> Tensor:
+        return slots[..., :2] * self.scale[:2] + self.centre[:2]
+
+    def symbols(self) -> Symbols:
+        return StateSymbols(self.dataset.domain.layout.attributes.values())

@@ -1,0 +1,63 @@
+"""The `Data` that a model is given. It holds no label."""
+
+import torch
+from torch import Tensor
+
+from benchmarks.model import Action, Window
+from envgen.errors import InputError
+
+
+def window_starts(remaining: Tensor, frames: int) -> Tensor:
+    """The frames at which a window fits, given how many frames follow each one in its episode."""
+    starts = (remaining >= frames - 1).nonzero()[:, 0]
+    if not len(starts):
+        raise InputError(
+            f"Every episode is shorter than the window of {frames} frames (the longest gives "
+            f"{int(remaining.max()) + 1}). Use data with more --steps, or a shorter window."
+        )
+    return starts
+
+
+class Windows:
+    """Samples windows of frozen slots. All tensors have one row a frame.
+
+    A perception that encodes as it goes overrides `observe`.
+    """
+
+    def __init__(
+        self,
+        slots: Tensor,
+        actions: Action | None,
+        visible: Tensor,
+        remaining: Tensor,
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        self._slots, self._actions, self._visible, self._remaining = slots, actions, visible, remaining
+        self._generator = torch.Generator().manual_seed(seed)
+        self._device = device
+        self._starts: dict[int, Tensor] = {}
+
+    def sample(self, batch: int, frames: int) -> Window:
+        if frames not in self._starts:
+            self._starts[frames] = window_starts(self._remaining, frames)
+        starts = self._starts[frames]
+        first = starts[torch.randint(len(starts), (batch,), generator=self._generator)]
+        index = first[:, None] + torch.arange(frames)
+        slots, pixels = self.observe(index)
+        actions = None if self._actions is None else self._actions[index[:, :-1]].to(self._device)
+        return Window(slots, actions, self._visible[index].to(self._device), pixels)
+
+    def observe(self, index: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The slots and the pixels of these (batch, frames) frames."""
+        return self._slots[index].to(self._device), None
+
+    def perception_parameters(self) -> list[torch.nn.Parameter]:
+        return []
+
+    def pixel_loss(self, window: Window, predicted: Tensor) -> Tensor:
+        raise NotImplementedError("A frozen perception has no pixel loss: check perception_parameters().")
+
+    @property
+    def longest_window(self) -> int:
+        return max(self._starts, default=0)
