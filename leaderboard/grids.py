@@ -47,10 +47,10 @@ class Grid:
 
 def main_metrics(table: Table) -> list[str]:
     others = [name for name in metrics.MAIN if name in table.metrics and name != table.headline]
-    return [table.headline, *others[:3]]
+    return [table.headline, *others]
 
 
-def table_grid(table: Table, shown: Sequence[str], title: str = "") -> Grid:
+def table_grid(table: Table, shown: Sequence[str]) -> Grid:
     forms = {name: notation(name, (row.scores.get(name) for row in table.rows)) for name in shown}
     body = []
     for row in table.rows:
@@ -64,13 +64,13 @@ def table_grid(table: Table, shown: Sequence[str], title: str = "") -> Grid:
         for name in shown
     ]
     foot = ["", "samples", "", *(_samples(table, name) for name in shown)]
-    return Grid(title or table.title, caption(table), ["rank", "model", "seeds", *head], body, foot)
+    return Grid(table.title, caption(table), ["rank", "model", "seeds", *head], body, foot)
 
 
-def detail_grids(table: Table) -> list[Grid]:
+def detail_grids(table: Table) -> dict[str, Grid]:
     """Every metric but the headline, by topic."""
     groups = metrics.grouped(table.metrics - {table.headline})
-    return [table_grid(table, names, title) for title, names in groups.items()]
+    return {topic: table_grid(table, names) for topic, names in groups.items()}
 
 
 def backend(table: Table) -> str:
@@ -119,12 +119,13 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
     shared = overview.tables[0].first
     versions = span(table.first.task_version for table in overview.tables)
     backends = ", ".join(sorted(set(map(backend, overview.tables))))
+    undecided = "".join(f" Several rows could stand for {name}, so none does." for name in overview.undecided)
     headlines = dict.fromkeys(table.headline + ARROWS[table.direction] for table in overview.tables)
     return Grid(
         f"Overview · {shared.observation} · {shared.budget}",
         f"By each task's headline ({', '.join(headlines)}), without labelled variants. "
         f"Task version {versions}, budget {shared.budget}, simulator back end {backends}. "
-        "A model with a gap has no mean rank, and is listed after those with more tasks.",
+        f"A model with a gap has no mean rank, and is listed after those with more tasks.{undecided}",
         ["model", "mean rank", "tasks", *(table.task + ARROWS[table.direction] for table in tables)],
         body,
         ["samples", "", "", *(_samples(table, table.headline) for table in tables)] if tables else [],

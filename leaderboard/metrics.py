@@ -12,8 +12,8 @@ ERRORS = re.compile(
 )
 CONTEXT = re.compile(r"\w+_(floor|coverage|control|random|copy)")
 
-MAIN = ("mse", "accuracy", "eq_mrr", "planning_l1_executed", "disentanglement", "oracle_rollout_error")
-"""Shown beside the headline, in this order, as far as there is room."""
+MAIN = ("mse", "accuracy", "eq_mrr", "disentanglement", "disentanglement_floor")
+"""Shown beside the headline, as far as there is room. Planning and the oracle stay with their controls."""
 
 GROUPS = {
     "Training compositions": re.compile(r"val_\w+"),

@@ -26,30 +26,43 @@ class Overview:
     tables: list[Table]
     """Each task's table, cut down to the one row that stands for each model."""
     standings: list[Standing]
+    undecided: list[str]
+    """Models that have a gap only because several of their rows could stand for them."""
 
 
 def make_overviews(tables: Iterable[Table]) -> list[Overview]:
     groups = defaultdict(list)
     for table in tables:
         if table.ranked and not table.own_data:
-            chosen = {table.representative(entrant) for entrant in {row.entrant for row in table.rows}}
-            if rows := [row for row in table.rows if row in chosen]:
-                observation = table.first.observation
-                setting = (observation != "state", observation, table.first.budget)
-                groups[setting].append(Table(rows, table.distinction))
-    return [_overview(groups[setting]) for setting in sorted(groups)]
+            observation = table.first.observation
+            groups[observation != "state", observation, table.first.budget].append(table)
+    overviews = (_overview(groups[setting]) for setting in sorted(groups))
+    return [overview for overview in overviews if overview.tables]
 
 
-def _overview(tables: list[Table]) -> Overview:
-    by_entrant = [{row.entrant: row for row in table.rows} for table in tables]
-    standings = []
-    for entrant in sorted(set().union(*by_entrant)):
-        rows = [column.get(entrant) for column in by_entrant]
-        ranks = [table.ranks[row] for table, row in zip(tables, rows, strict=True) if row in table.ranks]
-        mean_rank = None
-        if ranks and all(row and row.finished for row in rows):
-            mean_rank = fmean(rank.first for rank in ranks), fmean(rank.last for rank in ranks)
-        standings.append(Standing(entrant, rows, mean_rank))
-    # Coverage comes first, so leaving out a task can only move a model down.
-    standings.sort(key=lambda standing: (-standing.tasks, sum(standing.mean_rank or ())))
-    return Overview(tables, standings)
+def _overview(whole_tables: list[Table]) -> Overview:
+    tables, undecided = [], set()
+    for table in whole_tables:
+        entrants = {row.entrant for row in table.rows if not row.first.label}
+        chosen = {entrant: table.representative(entrant) for entrant in entrants}
+        undecided |= {entrant for entrant, row in chosen.items() if row is None}
+        if rows := [row for row in table.rows if row is chosen.get(row.entrant)]:
+            tables.append(Table(rows, table.distinction))
+    standings = [_standing(entrant, tables) for entrant in {row.entrant for t in tables for row in t.rows}]
+
+    def order(standing: Standing) -> tuple[int, float, int, str]:
+        by_means = sum(table.rows.index(row) for table, row in zip(tables, standing.rows, strict=True) if row)
+        # Coverage comes first, so leaving out a task can only move a model down.
+        return -standing.tasks, sum(standing.mean_rank or ()), by_means, standing.entrant
+
+    return Overview(tables, sorted(standings, key=order), sorted(undecided))
+
+
+def _standing(entrant: str, tables: list[Table]) -> Standing:
+    rows = [next((row for row in table.rows if row.entrant == entrant), None) for table in tables]
+    ranks = [table.ranks[row] for table, row in zip(tables, rows, strict=True) if row in table.ranks]
+    if ranks and all(row and row.finished for row in rows):
+        return Standing(
+            entrant, rows, (fmean(rank.first for rank in ranks), fmean(rank.last for rank in ranks))
+        )
+    return Standing(entrant, rows, None)

@@ -85,6 +85,15 @@ def test_a_model_is_stood_for_by_its_newest_default_run_and_not_by_its_best(runs
     assert standing.rows[0].scores["event_accuracy"].mean == 0.5
 
 
+def test_two_sources_of_one_model_leave_an_explained_gap(runs):
+    runs.add("copy", [0.4])
+    runs.add("mine", [0.5], model_version="ab12")
+    runs.add("mine", [0.9], model_version="cd34")
+    grid = overview_grid(runs.board().overviews[0])
+    assert [row[0] for row in texts(grid)] == ["copy"]
+    assert "Several rows could stand for mine" in grid.caption
+
+
 def test_a_users_rerun_stands_beside_the_published_one(runs, published):
     published.add("copy", [0.4, 0.4])
     runs.add("copy", [0.3])
