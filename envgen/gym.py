@@ -19,7 +19,7 @@ __all__ = ["BlocksEnv"]
 RESET_OPTIONS = ("cells", "scene")
 
 
-class BlocksEnv(gymnasium.Env[Images, int]):
+class BlocksEnv(gymnasium.Env[Images, np.int64]):
     """Observations are pictures, and an action is 4 × object + direction.
 
     There is no goal: the reward is 0, and an episode is truncated after `steps` actions. `options` are
@@ -59,7 +59,7 @@ class BlocksEnv(gymnasium.Env[Images, int]):
         self._state = self._blocks.encode(cells, *np.array(self._scenes[index]).T)[None]
         return self._observe()
 
-    def step(self, action: int) -> tuple[Images, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int | np.int64) -> tuple[Images, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
             last = len(MOVES) * self._blocks.spec.objects - 1
             raise InputError(f"{action!r} is not an action. Give 4 × object + direction, from 0 to {last}.")

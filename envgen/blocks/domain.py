@@ -97,12 +97,9 @@ class Blocks(Domain[BlocksSpec]):
         faults = illegal_boards(cells, partners(color, self.spec.composition), self.spec)
         for name in replay.keys() - {"ep_len"}:
             same = np.isclose(columns[name], replay[name], rtol=0, atol=0, equal_nan=True)
-            faults[f"`{name}` is not what the rules give"] = ~same.reshape(len(same), -1).all(axis=1)
-        return [
-            f"Episode {episodes[rows.argmax() // frames]}, frame {rows.argmax() % frames}: {fault}."
-            for fault, rows in sorted(faults.items())
-            if rows.any()
-        ]
+            faults[f"`{name}` is not what the rules give"] = ~same
+        found = sorted((np.nonzero(wrong)[0][0], fault) for fault, wrong in faults.items() if wrong.any())
+        return [f"Episode {episodes[row // frames]}, frame {row % frames}: {fault}." for row, fault in found]
 
     def check_splits(self, folder: Path, starts: Mapping[str, Columns]) -> list[str]:
         stored = {split: stored_scenes(*self._decode(rows["state"])[1:]) for split, rows in starts.items()}

@@ -66,7 +66,7 @@ def advance(motion: Floats, color: Ints, rules: Sequence[str], constants: Consta
         np.concatenate([position, velocity], axis=-1, dtype=np.float32),
         mechanism,
         np.where((mechanism == STRAIGHT) | (mechanism == SPIRAL), -1, partner),
-        outside.any(axis=(1, 2)),
+        np.asarray(outside.any(axis=(1, 2))),
     )
 
 
