@@ -50,7 +50,7 @@ def columns(lengths: Ints, state: Floats, car_mechanism: Ints) -> Columns:
 
     mechanism = np.column_stack([car_mechanism, np.full(len(state), scene.SIGNAL)])
     mechanism[last] = -1
-    partners = [LIGHT, np.array([*scene.OTHER_CAR, -1])]
+    partners = [np.array(LIGHT), np.array([*scene.OTHER_CAR, -1])]
     context = np.select([mechanism == scene.BRAKE, mechanism == scene.FOLLOW], partners, -1)
 
     over = gap_to_line(state[:, :LIGHT, 0], state[:, LIGHT, 0]) < 0

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 SILENCE_SECONDS = 900.0
 """Longer than loading a town and recording an episode. The Traffic Manager waits with no time-out."""
-CLEAN_UP_SECONDS = 120.0
+CLEAN_UP_SECONDS = 300.0
 
 
 def isolated(produce: Callable[..., Generator[T, None, None]], *arguments: Any) -> Generator[T, None, None]:
@@ -56,7 +56,8 @@ def _receive(receiver: Any) -> tuple[str, Any]:
         if receiver.poll(SILENCE_SECONDS):
             return receiver.recv()
     return "error", InputError(
-        "CARLA's client crashed or hung, as it does when the server dies. Restart CARLA."
+        "CARLA's client crashed or hung, as it does when the server dies or is not CARLA. "
+        "Restart CARLA, and check --host and --port."
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from envgen.domain import Floats
 from envgen.errors import InputError
 from envgen.traffic.scenarios import LINE_X, REAR_X
-from envgen.traffic.scene import CAR_LENGTH, LANES, WIDTH
+from envgen.traffic.scene import CAR_LENGTH, LANE_WIDTH, LANES, WIDTH
 
 BEHIND = LINE_X[1] - REAR_X[0] + CAR_LENGTH / 2
 BEYOND = (WIDTH + CAR_LENGTH) / 2 - LINE_X[0]
@@ -43,15 +43,8 @@ class Site:
 
 def find_site(world: Any) -> Site:
     """The light with most lanes that run straight past it. Ties go by place, so a resumed run agrees."""
-    sites = []
-    for light in world.get_actors().filter("traffic.traffic_light"):
-        stops = [stop for stop in light.get_stop_waypoints() if _runs_straight(stop)]
-        # A wide trigger box can reach into the oncoming lanes.
-        headings = [stop.transform.get_forward_vector() for stop in stops]
-        if len(stops) > 1 and all(heading.dot(headings[0]) > 0 for heading in headings):
-            first = stops[0].transform
-            stops.sort(key=lambda stop: in_axes(first, stop.transform.location - first.location)[1])
-            sites.append(Site(light, stops[: len(LANES)]))
+    lights = world.get_actors().filter("traffic.traffic_light")
+    sites = [Site(light, stops) for light in lights if len(stops := _straight_lanes(light)) > 1]
     if not sites:
         raise InputError(
             f"No traffic light in {world.get_map().name} has two straight lanes of {BEHIND:.0f} m before it. "
@@ -73,19 +66,30 @@ def in_axes(frame: Any, vector: Any) -> Floats:
     return np.array([vector.dot(frame.get_forward_vector()), vector.dot(frame.get_right_vector())])
 
 
+def _straight_lanes(light: Any) -> list[Any]:
+    """One stop for each of a light's straight lanes, from left to right."""
+    stops = [stop for stop in light.get_stop_waypoints() if _runs_straight(stop)]
+    # The stops come from a trigger box, which can reach oncoming lanes, or two stretches of one lane.
+    headings = [stop.transform.get_forward_vector() for stop in stops]
+    if any(heading.dot(headings[0]) < 0 for heading in headings):
+        return []
+    by_lane = {round(_to_the_right(stops[0], stop) / LANE_WIDTH): stop for stop in stops}
+    return [by_lane[lane] for lane in sorted(by_lane)][: len(LANES)]
+
+
 def _runs_straight(stop: Any) -> bool:
     behind = [stop.previous(float(distance)) for distance in np.linspace(CAR_LENGTH, BEHIND, 6)]
     # A second junction would bring a second light, or crossing lanes to spawn in.
     clear = [[point for point in points if not point.is_junction] for points in behind]
     return all(
-        points and _swerve(stop, _straightest(stop, points)) < SWERVE
+        points and abs(_to_the_right(stop, _straightest(stop, points))) < SWERVE
         for points in [*clear, stop.next(BEYOND)]
     )
 
 
 def _straightest(stop: Any, points: list[Any]) -> Any:
-    return min(points, key=lambda point: _swerve(stop, point))
+    return min(points, key=lambda point: abs(_to_the_right(stop, point)))
 
 
-def _swerve(stop: Any, point: Any) -> float:
-    return abs(in_axes(stop.transform, point.transform.location - stop.transform.location)[1])
+def _to_the_right(stop: Any, point: Any) -> float:
+    return float(in_axes(stop.transform, point.transform.location - stop.transform.location)[1])

@@ -1,0 +1,297 @@
+"""A strict stand-in for a CARLA 0.9.16 server, and for the client's classes that need one.
+
+Maps, waypoints, transforms, settings, enums and commands are the real client's. A breach of CARLA's rules
+is an AssertionError, which the recorder never catches; CARLA's own failures are RuntimeErrors.
+"""
+
+from copy import copy
+from types import SimpleNamespace
+
+import carla
+import numpy as np
+
+LANE = '<lane id="{}" type="driving"><width sOffset="0" a="3.5" b="0" c="0" d="0"/></lane>'
+# At an angle and off the origin, so that a mistake in any axis shows.
+ROAD = f"""<OpenDRIVE><header><geoReference>+lat_0=0 +lon_0=0</geoReference></header>
+<road length="400" id="1" junction="-1"><planView>
+<geometry s="0" x="70" y="-30" hdg="2.1" length="400"><line/></geometry></planView><lanes><laneSection s="0">
+<left>{LANE.format(1)}</left><center><lane id="0" type="none"/></center>
+<right>{LANE.format(-1)}{LANE.format(-2)}</right>
+</laneSection></lanes></road></OpenDRIVE>"""
+STOP_S, GROUND = 100.0, (90, 80, 70)
+CAMERA = {"image_size_x", "image_size_y", "fov"}
+ATTRIBUTES = {
+    "vehicle.toyota.prius": {"color"},
+    "sensor.camera.rgb": {*CAMERA, "motion_blur_intensity"},
+    "sensor.camera.instance_segmentation": CAMERA,
+}
+
+
+class Blueprint:
+    def __init__(self, name):
+        self.id, self.allowed, self.values = name, ATTRIBUTES[name], {}
+
+    def set_attribute(self, name, value, /):
+        assert name in self.allowed and isinstance(value, str)
+        self.values[name] = value
+
+
+class SpawnActor:
+    """The real command takes only a blueprint from a server."""
+
+    def __init__(self, blueprint, transform, /):
+        assert isinstance(transform, carla.Transform)
+        self.kind, self.values, self.transform = blueprint.id, dict(blueprint.values), transform
+
+
+class Car:
+    def __init__(self, id, command, town):
+        waypoint = town.get_waypoint(command.transform.location)
+        assert command.transform.location.z > waypoint.transform.location.z, "spawned in the road"
+        self.forward = waypoint.transform.get_forward_vector()
+        assert command.transform.get_forward_vector().dot(self.forward) > 0.99, "spawned across the lane"
+        self.id, self.town, self.lane, self.s, self.speed = id, town, waypoint.lane_id, waypoint.s, 0.0
+        self.rgb = [int(channel) for channel in command.values["color"].split(",")]
+        self.autopilot, self.rules = False, {}
+
+    def get_transform(self):
+        return self.town.get_waypoint_xodr(1, self.lane, self.s).transform
+
+    def get_velocity(self):
+        return self.forward * self.speed
+
+    def drive(self, cars, light):
+        """Unlike the built-in laws: full throttle, or full brakes when something is near."""
+        if self.autopilot:
+            assert self.rules["auto_lane_change"] is False and self.rules["set_route"] == ["Straight"]
+            assert self.rules["ignore_lights_percentage"] in (0, 100)
+            gaps = [car.s - self.s - 6.1 for car in cars if car.lane == self.lane and car.s > self.s]
+            heeds = (
+                light.state != carla.TrafficLightState.Green and not self.rules["ignore_lights_percentage"]
+            )
+            gaps += [STOP_S - self.s - 2.8] if heeds and self.s + 2.3 < STOP_S else []
+            near = min(gaps, default=np.inf) < self.speed**2 / 12 + 0.3
+            top = self.rules["set_desired_speed"] / 3.6
+            self.speed = max(self.speed - 0.4, 0) if near else min(self.speed + 0.15, top)
+        self.s += self.speed * 0.05
+
+
+class Camera:
+    """A pinhole camera over flat ground. It draws a car as the box between two opposite corners."""
+
+    def __init__(self, id, command):
+        self.id, self.command, self.callback = id, command, None
+
+    def listen(self, callback, /):
+        self.callback = callback
+
+    def stop(self):
+        self.callback = None
+
+    def render(self, cars):
+        values, pose = self.command.values, self.command.transform
+        size, instance = int(values["image_size_x"]), "instance" in self.command.kind
+        assert size == int(values["image_size_y"])
+        focal = size / 2 / np.tan(np.radians(float(values["fov"])) / 2)
+        image = np.full((size, size, 4), 255, np.uint8)
+        # The ground shares a car's id, so only its class tells them apart.
+        image[..., :3] = (cars[0].id >> 8 & 255, cars[0].id & 255, 1) if instance else GROUND[::-1]
+        for car in cars:
+            corners = [car.get_transform().transform(carla.Location(2.3 * end, end, 0)) for end in (-1, 1)]
+            seen = np.array(pose.get_inverse_matrix()) @ np.array([(p.x, p.y, p.z, 1) for p in corners]).T
+            ahead, right, up = seen[:3]
+            edges = np.rint(size / 2 + focal * np.array([-up, right]) / ahead).clip(0, size).astype(int)
+            patch = tuple(slice(*sorted(edge)) for edge in edges)
+            image[patch][..., :3] = (car.id >> 8 & 255, car.id & 255, 14) if instance else car.rgb[::-1]
+        return memoryview(image.tobytes())
+
+
+class Image:
+    def __init__(self, server, camera):
+        self.server, self.camera, self.frame = server, camera, server.frame
+
+    @property
+    def raw_data(self):
+        assert self.frame == self.server.frame, "read a stale frame"
+        return self.camera.render(self.server.cars())
+
+
+class Light:
+    def __init__(self, town, s, lanes):
+        self.stops = [town.get_waypoint_xodr(1, lane, s) for lane in lanes]
+        self.state = self.asked = carla.TrafficLightState.Off
+
+    def get_stop_waypoints(self):
+        return self.stops
+
+    def set_state(self, state, /):
+        self.asked = state
+
+    def get_state(self):
+        return self.state
+
+
+class Manager:
+    def __init__(self, server, port):
+        self.server, self.port, self.synchronous, self.seeds = server, port, False, []
+
+    def get_port(self):
+        return self.port
+
+    def set_synchronous_mode(self, on, /):
+        self.synchronous = on
+
+    def set_random_device_seed(self, seed, /):
+        assert type(seed) is int and not self.server.actors
+        self.seeds.append(seed)
+        self.server.light.asked = carla.TrafficLightState.Off
+
+    def __getattr__(self, name):
+        assert hasattr(carla.TrafficManager, name)
+
+        def set_rule(car, value, /):
+            assert type(value) in (float, bool, list), "Boost.Python takes no numpy numbers"
+            car.rules[name] = value
+
+        return set_rule
+
+
+class World:
+    def __init__(self, server):
+        self.server = server
+
+    def live(self):
+        assert self is self.server.world, "used a world from before the reload"
+        return self.server.answer()
+
+    def get_settings(self):
+        return self.live().settings
+
+    def apply_settings(self, settings, /):
+        assert isinstance(settings, carla.WorldSettings)
+        self.live().settings = settings
+
+    def get_map(self):
+        return self.live().town
+
+    def get_blueprint_library(self):
+        self.live()
+        return SimpleNamespace(find=Blueprint)
+
+    def get_actors(self):
+        return SimpleNamespace(filter={"traffic.traffic_light": self.live().lights}.get)
+
+    def get_actor(self, id, /):
+        return self.live().actors[id]
+
+    def freeze_all_traffic_lights(self, frozen, /):
+        self.live().frozen = frozen
+
+    def get_snapshot(self):
+        server = self.live()
+        return SimpleNamespace(frame=server.frame, find={car.id: copy(car) for car in server.cars()}.get)
+
+    def tick(self):
+        server = self.live()
+        assert server.reloaded and server.settings.synchronous_mode and server.manager.synchronous
+        assert server.frozen and not server.settings.no_rendering_mode
+        server.frame += 1
+        server.on_tick()
+        server.light.state = server.light.asked
+        for actor in server.actors.values():
+            if isinstance(actor, Car):
+                actor.drive(server.cars(), server.light)
+            elif actor.callback and server.delivers(server.frame):
+                actor.callback(Image(server, actor))
+        return server.frame
+
+
+class Server:
+    """Also the client: `carla.Client` is replaced by `connect`."""
+
+    def __init__(self):
+        self.version, self.alive, self.greeted, self.timeout = "0.9.16", True, False, None
+        self.settings = self.first_settings = carla.WorldSettings(False, True, 0.02)
+        self.actors, self.frame, self.next_id, self.free_spawns = {}, 0, 2**16 + 700, np.inf
+        self.frozen, self.reloaded, self.manager = False, False, None
+        self.on_tick, self.delivers = lambda: None, lambda frame: True
+        self.load("Town10HD_Opt")
+
+    def load(self, name):
+        self.town, self.world = carla.Map(f"Carla/Maps/{name}", ROAD), World(self)
+        self.light = Light(self.town, STOP_S, (-2, -1))
+        # Unfit lights: too little road before it, one lane given twice, and an oncoming lane.
+        unfit = (20.0, (-1, -2)), (200.0, (-1, -1)), (300.0, (-1, 1))
+        self.lights = [self.light, *(Light(self.town, *place) for place in unfit)]
+
+    def cars(self):
+        return [actor for actor in self.actors.values() if isinstance(actor, Car)]
+
+    def answer(self):
+        assert self.greeted and self.version == "0.9.16", "called before the versions were found to match"
+        if not self.alive:
+            raise RuntimeError("time-out of 20000ms while waiting for the simulator")
+        return self
+
+    def assert_as_found(self):
+        assert not self.actors, "leaked an actor"
+        assert self.settings == self.first_settings and not self.frozen
+        assert not (self.manager and self.manager.synchronous)
+
+    def connect(self, host, port, /):
+        return self
+
+    def set_timeout(self, seconds, /):
+        self.timeout = seconds
+
+    def get_client_version(self):
+        return "0.9.16"
+
+    def get_server_version(self):
+        assert self.timeout <= 10
+        self.greeted = True
+        return self.version
+
+    def get_world(self):
+        return self.answer().world
+
+    def reload_world(self, reset_settings, /):
+        return self.load_world(self.town.name.split("/")[-1], reset_settings)
+
+    def load_world(self, name, reset_settings, /):
+        assert self.answer().settings.synchronous_mode and self.settings.fixed_delta_seconds == 0.05
+        assert reset_settings is False and not (self.manager and self.manager.synchronous)
+        self.load(name)
+        self.reloaded = True
+        return self.world
+
+    def get_trafficmanager(self, port, /):
+        self.manager = Manager(self.answer(), port)
+        return self.manager
+
+    def apply_batch_sync(self, commands, do_tick, /):
+        assert self.answer() and do_tick is False
+        return [self.run(command) for command in commands]
+
+    def run(self, command):
+        if isinstance(command, SpawnActor):
+            return self.spawn(command)
+        actor = self.actors[command.actor_id]
+        if isinstance(command, carla.command.DestroyActor):
+            assert not getattr(self.actors.pop(actor.id), "callback", None), "destroyed a listening sensor"
+        elif isinstance(command, carla.command.SetAutopilot):
+            assert command.tm_port == self.manager.port and self.manager.seeds
+            actor.autopilot = command.enabled
+        elif isinstance(command, carla.command.ApplyTargetVelocity):
+            actor.speed = command.velocity.dot(actor.forward)
+        else:
+            assert isinstance(command, carla.command.ApplyVehicleControl)
+        return SimpleNamespace(actor_id=actor.id, error="", has_error=lambda: False)
+
+    def spawn(self, command):
+        self.free_spawns -= 1
+        if self.free_spawns < 0:
+            return SimpleNamespace(actor_id=0, error="collision at spawn position", has_error=lambda: True)
+        id = self.next_id = self.next_id + 1
+        self.actors[id] = Car(id, command, self.town) if "vehicle" in command.kind else Camera(id, command)
+        return SimpleNamespace(actor_id=id, error="", has_error=lambda: False)

@@ -1,0 +1,58 @@
+import pytest
+
+import envgen
+from envgen import InputError
+
+
+@pytest.fixture
+def scratch(server, record, tmp_path):
+    """The folder that is left when the server dies in the fourth episode. It has then been restarted."""
+    server.on_tick = lambda: setattr(server, "alive", len(server.manager.seeds) < 4)
+    with pytest.raises(InputError, match=r"Restart it.*\n3 of 8 episodes are kept in .*goes on from them"):
+        record()
+    server.__init__()
+    [left] = tmp_path.iterdir()
+    assert left.name != "data"
+    assert not (left / "dataset.json").exists()
+    return left
+
+
+def test_a_run_goes_on_from_the_episodes_that_were_kept(server, record, scratch):
+    resumed = envgen.open_dataset(record()).columns("train")["state"]
+    assert len(server.manager.seeds) == 5
+    assert not scratch.exists()
+    assert (resumed == envgen.open_dataset(record(force=True)).columns("train")["state"]).all()
+
+
+def test_a_run_may_go_on_with_more_episodes(server, record, scratch):
+    assert envgen.verify(record(episodes=2)) == []
+    assert len(server.manager.seeds) == 8
+
+
+def test_a_truncated_episode_is_recorded_again(server, record, scratch):
+    episode = scratch / "train-000001.npz"
+    episode.write_bytes(episode.read_bytes()[:200])
+    assert envgen.verify(record()) == []
+    assert len(server.manager.seeds) == 6
+
+
+def test_a_damaged_episode_is_named(record, scratch):
+    episode = scratch / "train-000001.npz"
+    content = episode.read_bytes()
+    episode.write_bytes(content[:300] + bytes(20) + content[320:])
+    with pytest.raises(InputError, match=r"train-000001\.npz is damaged"):
+        record()
+
+
+@pytest.mark.parametrize(
+    ("options", "theirs"),
+    [
+        ({"seed": 1}, "seed 0"),
+        ({"size": 96}, "size 64"),
+        ({"backend": "builtin", "force": True}, "backend carla"),
+    ],
+)
+def test_a_run_with_other_options_neither_uses_nor_removes_the_episodes(record, scratch, options, theirs):
+    with pytest.raises(InputError, match=f"unfinished CARLA recording with {theirs}"):
+        record(**options)
+    assert len(list(scratch.glob("*.npz"))) == 3
