@@ -1,5 +1,6 @@
 """Makes a dataset, from options or from another's dataset.json."""
 
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
@@ -77,6 +78,9 @@ def _write(
         batches = ordered_map(partial(make_batch, domain), jobs(domain, sizing.batch_episodes), workers)
         with closing(batches), progress(f"Episodes of {domain.name}", episodes) as advance:
             write_dataset(staging, domain, _counted(batches, advance))
+    # A simulated run into the same folder must not cost an unfinished recording.
+    if not domain.replayable:
+        shutil.rmtree(destination.scratch, ignore_errors=True)
     return folder
 
 

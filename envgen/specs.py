@@ -31,8 +31,11 @@ def file_marker(field: FieldInfo) -> FromFile | None:
     return next((item for item in field.metadata if isinstance(item, FromFile)), None)
 
 
-def check_limit(option: str, value: int) -> None:
+def check_limit(option: str, value: int, field: FieldInfo | None = None) -> None:
+    """A domain's field may narrow the shared range, and the message then gives the narrower one."""
     low, high = LIMITS[option]
+    for bound in field.metadata if field else ():
+        low, high = max(low, getattr(bound, "ge", low)), min(high, getattr(bound, "le", high))
     if not low <= value <= high:
         raise InputError(f"{flag(option)} {value} is out of range. Choose from {low} to {high:,}.")
 
@@ -52,10 +55,10 @@ def make_domain(domain: str, **options: Any) -> Domain[Any]:
 def domain_from_spec(spec: Mapping[str, Any]) -> Domain[Any]:
     """The simulator for a spec as dataset.json holds it. No file is read."""
     kind = domain_type(spec["domain"])
-    # Before the domain's own bounds, so that one mistake gets the same message in every domain.
+    # Once before pydantic, whose message names only one end, and once after, for values that it converted.
     for name in LIMITS:
         if isinstance(spec.get(name), int):
-            check_limit(name, spec[name])
+            check_limit(name, spec[name], kind.spec_type.model_fields.get(name))
     valid = _validate(kind.spec_type, spec)
     for name in LIMITS:
         if hasattr(valid, name):

@@ -33,7 +33,7 @@ def ordered_map(
     try:
         for job in jobs:
             pending.append(pool.submit(_run, *job))
-            if len(pending) > workers + 1:
+            if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

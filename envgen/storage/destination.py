@@ -49,7 +49,6 @@ class Destination:
                     self._publish()
                 finally:
                     self._clear_up()
-                shutil.rmtree(self.scratch, ignore_errors=True)
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
                 raise OSError(error.errno, os.strerror(error.errno), str(self.shown)) from error
