@@ -86,6 +86,8 @@ def caption(table: Table) -> str:
     ]
     if not table.ranked:
         sentences.append(f"Not ranked: {'a smoke test' if first.budget == 'smoke' else 'a tuning run'}.")
+    if first.budget == "cpu" and first.observation not in ("state", "pixels") and "mse" in table.metrics:
+        sentences.append("Perception is frozen, and made easy by giving each slot its mask's centroid.")
     if any(row.diverged for row in table.rows):
         sentences.append("Seeds are finished/run where some diverged; such a row beats no other.")
     prints = sorted({record.fingerprint for row in table.rows for record in row.records})

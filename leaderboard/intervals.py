@@ -1,6 +1,7 @@
 """Means over seeds, their 95% intervals, and the ranks that those intervals allow."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,14 +21,18 @@ class Estimate:
     diverged: int = 0
     """Seeds that gave no score, and so are missing from the mean."""
 
-    def beats(self, other: "Estimate", direction: Direction) -> bool:
-        """Whether this interval lies wholly on the better side of the other.
+    def reach(self, direction: Direction) -> tuple[float, float]:
+        """The least and the most merit that the seeds allow.
 
-        A mean that leaves out diverged seeds flatters its model, so it can lose but never win.
+        One seed allows any. A mean that leaves out diverged seeds flatters its model, so it has no least.
         """
-        if self.margin is None or other.margin is None or self.diverged:
-            return False
-        return merit(self.mean, direction) - self.margin > merit(other.mean, direction) + other.margin
+        if self.margin is None:
+            return -math.inf, math.inf
+        middle = merit(self.mean, direction)
+        return -math.inf if self.diverged else middle - self.margin, middle + self.margin
+
+    def beats(self, other: "Estimate", direction: Direction) -> bool:
+        return self.reach(direction)[0] > other.reach(direction)[1]
 
 
 class Rank(NamedTuple):
@@ -59,27 +64,23 @@ def estimate(values: Sequence[float], diverged: int = 0) -> Estimate | None:
 
 def ranks(scores: Sequence[Estimate], direction: Direction) -> list[Rank]:
     """Each score's range of places. `beats` is transitive, so scores it cannot separate share a place."""
-    ahead = [0] * len(scores)
-    behind = [0] * len(scores)
-    for i, score in enumerate(scores):
-        for j, other in enumerate(scores):
-            if score.beats(other, direction):
-                behind[i] += 1
-                ahead[j] += 1
-    return [Rank(1 + better, len(scores) - worse) for better, worse in zip(ahead, behind, strict=True)]
+    reaches = [score.reach(direction) for score in scores]
+    lows, highs = sorted(low for low, _ in reaches), sorted(high for _, high in reaches)
+    count = len(scores)
+    return [
+        Rank(1 + count - bisect_right(lows, high), count - bisect_left(highs, low)) for low, high in reaches
+    ]
 
 
 def best(scores: Sequence[Estimate], direction: Direction) -> list[bool]:
-    """Marks the best mean and the scores that it does not beat, provided that it beats some other."""
+    """Marks the scores with intervals that nothing beats, provided that the best mean beats some other."""
     whole = [score for score in scores if not score.diverged]
     leader = max(whole, key=lambda score: merit(score.mean, direction), default=None)
     if leader is None or not any(leader.beats(score, direction) for score in scores):
         return [False] * len(scores)
     return [
-        score.margin is not None
-        and not score.diverged
-        and not any(other.beats(score, direction) for other in whole)
-        for score in scores
+        score.margin is not None and not score.diverged and rank.first == 1
+        for score, rank in zip(scores, ranks(scores, direction), strict=True)
     ]
 
 

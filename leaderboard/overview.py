@@ -50,8 +50,10 @@ def _overview(whole_tables: list[Table]) -> Overview:
             tables.append(Table(rows, table.distinction))
     standings = [_standing(entrant, tables) for entrant in {row.entrant for t in tables for row in t.rows}]
 
+    places = {row: place for table in tables for place, row in enumerate(table.rows)}
+
     def order(standing: Standing) -> tuple[int, float, int, str]:
-        by_means = sum(table.rows.index(row) for table, row in zip(tables, standing.rows, strict=True) if row)
+        by_means = sum(places[row] for row in standing.rows if row)
         # Coverage comes first, so leaving out a task can only move a model down.
         return -standing.tasks, sum(standing.mean_rank or ()), by_means, standing.entrant
 
@@ -59,7 +61,7 @@ def _overview(whole_tables: list[Table]) -> Overview:
 
 
 def _standing(entrant: str, tables: list[Table]) -> Standing:
-    rows = [next((row for row in table.rows if row.entrant == entrant), None) for table in tables]
+    rows = [table.representative(entrant) for table in tables]
     ranks = [table.ranks[row] for table, row in zip(tables, rows, strict=True) if row in table.ranks]
     if ranks and all(row and row.finished for row in rows):
         return Standing(

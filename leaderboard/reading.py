@@ -11,7 +11,8 @@ from leaderboard.checks import Versions, objections
 from leaderboard.errors import LeaderboardError
 from leaderboard.record import FORMAT_VERSION, Record
 
-LARGEST_RECORD = 1_000_000
+LARGEST_RECORD = 30_000_000
+"""In bytes. Most records have a few thousand, but a spec can hold a whole file of scenes."""
 
 
 @dataclass(frozen=True)

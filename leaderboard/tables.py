@@ -1,7 +1,7 @@
 """Group records: the seeds of one run make a row, and rows that can be compared make a table."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -117,12 +117,19 @@ class Table:
         marks = intervals.best(list(scores.values()), self.direction)
         return {row for row, marked in zip(scores, marks, strict=True) if marked}
 
+    @cached_property
+    def namesakes(self) -> dict[tuple[str, str | None], list[Row]]:
+        groups = defaultdict(list)
+        for row in self.rows:
+            groups[row.entrant, row.first.label or None].append(row)
+        return groups
+
     def representative(self, entrant: str, label: str | None = None) -> Row | None:
         """The row that stands for a model, chosen without looking at any score.
 
         Of several, that is the newest version at its default settings. If that leaves a choice, none stands.
         """
-        rows = [row for row in self.rows if row.entrant == entrant and (row.first.label or None) == label]
+        rows = self.namesakes.get((entrant, label), [])
         if len(rows) > 1 and label is None:
             rows = [row for row in rows if " --set" not in row.first.command]
         if rows and all(row.first.model_version.isdecimal() for row in rows):
@@ -169,13 +176,13 @@ def _standing(row: Row) -> tuple[float, str, str]:
 
 
 def _tell_apart(tables: list[Table]) -> None:
-    namesakes = defaultdict(list)
+    by_title = defaultdict(list)
     for table in tables:
-        namesakes[table.title].append(table)
-        names = Counter((row.entrant, row.first.label or None) for row in table.rows)
-        for row in table.rows:
-            row.ambiguous = names[row.entrant, row.first.label or None] > 1
-    for group in namesakes.values():
+        by_title[table.title].append(table)
+        for rows in table.namesakes.values():
+            for row in rows:
+                row.ambiguous = len(rows) > 1
+    for group in by_title.values():
         specs = [{**table.first.spec, "headline": f"{table.direction} {table.headline}"} for table in group]
         names_used = sorted(set().union(*specs))
         options = [name for name in names_used if any(spec.get(name) != specs[0].get(name) for spec in specs)]

@@ -48,14 +48,19 @@ def test_a_faulty_record_is_named_and_the_others_are_kept(runs, change, reason):
         ("{}".encode("utf-16"), "not UTF-8"),
         (b"[1, 2]", "not a result record"),
         (b'{"name": "package"}', "not a result record"),
-        (b" " * 1_000_001, "at most 1,000,000 bytes"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_a_file_that_is_no_record_is_named(runs, tmp_path, content, reason):
     (tmp_path / "other.json").write_bytes(content)
     [fault] = read(tmp_path, runs.current).faults
     assert reason in fault.reason
+
+
+def test_a_huge_file_is_refused_by_its_size(runs, tmp_path):
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(30_000_001)
+    assert "at most 30,000,000 bytes" in read(tmp_path, runs.current).faults[0].reason
 
 
 def test_a_record_saved_on_windows_reads_the_same(runs):
