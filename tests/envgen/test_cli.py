@@ -12,7 +12,7 @@ from envgen.cli import main
 from envgen.registry import DOMAINS
 from envgen.specs import make_domain
 
-SMALL = "--episodes 4 --eval-episodes 2 --steps 5 --size 48"
+SMALL = "--episodes 4 --eval-episodes 2 --steps 5 --size 64"
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_a_command_prints_only_the_folder_that_it_named_for_the_data(run):
 @pytest.mark.parametrize("domain", DOMAINS)
 def test_a_command_has_the_same_defaults_as_the_python_api(domain, run):
     assert run(f"{domain} {SMALL} --out made").exit_code == 0
-    expected = make_domain(domain, episodes=4, eval_episodes=2, steps=5, size=48).spec
+    expected = make_domain(domain, episodes=4, eval_episodes=2, steps=5, size=64).spec
     assert envgen.open_dataset("made").domain.spec == expected
 
 
@@ -45,7 +45,7 @@ def test_a_command_has_the_same_defaults_as_the_python_api(domain, run):
         ("blocks --objects 99", ["objects", "10"]),
         ("blocks --scenes absent.json", ["--scenes", "absent.json"]),
         ("particles --steps 0", ["--steps 0", "1 to 10,000"]),
-        ("traffic --size 100000", ["--size", "8 to 2,048"]),
+        ("traffic --size 100000", ["--size", "64 to"]),
         ("hockey --episodes -1", ["--episodes", "1 to 10,000,000"]),
         ("hockey --eval-episodes 0", ["--eval-episodes", "1 to"]),
         ("hockey --seed -1", ["--seed", "0 to"]),
@@ -104,7 +104,7 @@ def test_inspect_gives_shares_of_transitions_and_leaves_out_last_rows(run):
 
 
 def test_help_loads_nothing_slow():
-    script = "import sys; from envgen.cli import main; main(['--help'], standalone_mode=False); print(*sys.modules)"
+    script = "import sys, envgen.cli as c; c.main(['--help'], standalone_mode=False); print(*sys.modules)"
     words = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert words >= {*DOMAINS, "verify"}
     assert not words & {"numpy", "h5py", "pydantic", "pygame", "torch"}

@@ -44,7 +44,18 @@ def start(folder):
     family = []
 
     def begin(*options):
-        command = [*ENVGEN, "blocks", "--episodes", "9000", "--workers", "2", "--out", folder, *options]
+        command = [
+            *ENVGEN,
+            "blocks",
+            "--episodes=90000",
+            "--steps=8",
+            "--size=48",
+            "--workers",
+            "2",
+            "--out",
+            folder,
+            *options,
+        ]
         family.append(psutil.Popen(command, stderr=subprocess.PIPE, text=True))
         wait_for(lambda: any(path.stat().st_size > 10**6 for path in folder.parent.glob(".*/train.h5")))
         family.extend(family[0].children(recursive=True))

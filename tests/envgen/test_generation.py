@@ -12,7 +12,7 @@ from envgen.errors import InputError
 from envgen.registry import DOMAINS, Registration
 from envgen.traffic import Traffic
 
-SMALL = {"episodes": 3, "eval_episodes": 2, "steps": 6, "size": 48}
+SMALL = {"episodes": 3, "eval_episodes": 2, "steps": 6, "size": 64}
 
 
 def stored(folder, split="train"):
@@ -33,7 +33,7 @@ def test_every_domain_writes_sound_data_that_no_batch_size_changes(domain, tmp_p
 @pytest.mark.parametrize("domain", DOMAINS)
 def test_an_episode_does_not_depend_on_size_pixels_or_the_episode_count(domain, tmp_path):
     few = stored(envgen.generate(domain, tmp_path / "few", pixels=False, **SMALL))
-    more = SMALL | {"episodes": 5, "size": 56, "pixels": True}
+    more = SMALL | {"episodes": 5, "size": 80, "pixels": True}
     many = stored(envgen.generate(domain, tmp_path / "many", **more))
     assert set(many) - set(few) == {"pixels", "masks"}
     assert len(many["state"]) > len(few["state"])

@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 from envgen import progress as module
 
 
@@ -21,3 +23,17 @@ def test_a_terminal_gets_a_bar_whose_label_stays_text(capsys, monkeypatch):
     assert captured.out == ""
     assert "[/bold] run" in captured.err
     assert "3/7" in captured.err
+
+
+def test_an_interrupt_that_lands_in_a_finaliser_stops_the_work_at_its_next_step():
+    class Interrupted:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    steps = []
+    with pytest.raises(KeyboardInterrupt), module.progress("Frames", 3) as advance:
+        for step in range(3):
+            steps.append(step)
+            Interrupted()
+            advance()
+    assert steps == [0]
