@@ -75,6 +75,7 @@ def _render(board: Board) -> dict[str, str]:
 
 def _fill(context: dict[str, Any], name: str, escape: Callable[[str], str]) -> str:
     """Every value that a template prints passes through `escape`, so none can be forgotten."""
+    escape = cache(escape)
     environment = Environment(
         loader=PackageLoader("leaderboard"),
         autoescape=name.endswith(".html"),

@@ -46,13 +46,15 @@ def leaderboard(results: Path | None, published: bool, tasks: str, models: str, 
         board = load(
             results or RUNS, _current(), published=published, tasks=_names(tasks), models=_names(models)
         )
-        if board.tables:
-            show(board, Console())
         for fault in board.faults:
             click.echo(printable(f"Left out {fault.path}: {fault.reason}"), err=True)
         if not board.tables:
             raise LeaderboardError("No usable record is left. Make a new one with `bench run --model copy`.")
-        site, *others = publish(board, out)
+        # Writing comes first because a closed pipe, as after `| head`, ends the command.
+        try:
+            site, *others = publish(board, out)
+        finally:
+            show(board, Console())
     click.echo(f"Wrote {site}, and beside it {', '.join(path.name for path in others)}.", err=True)
 
 

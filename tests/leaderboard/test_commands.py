@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.cli.results import leaderboard
 from envgen.errors import InputError
 
 
@@ -29,6 +30,14 @@ def test_a_damaged_record_is_named_and_the_rest_still_publish(runs, command, tmp
     checked = command("validate")
     assert checked.exit_code == 1
     assert "broken.json: damaged" in checked.stdout
+
+
+def test_the_tables_are_printed_even_where_the_site_cannot_be_written(runs, tmp_path, capsys):
+    runs.add("copy", [0.4])
+    (tmp_path / "taken").touch()
+    with pytest.raises(InputError, match="Choose another --out"):
+        leaderboard.main([str(runs.folder), "--out", str(tmp_path / "taken")])
+    assert "0.400" in capsys.readouterr().out
 
 
 def test_published_results_need_no_runs_of_ones_own(published, command):
