@@ -47,7 +47,7 @@ STATES = (
     "The paper learns particles and traffic from masked images. Evidence on state skips perception, and "
     "evidence on masks uses our own encoder, frozen at budget cpu."
 )
-BUDGET = "Budget cpu trains small networks for a minute or two, far less than the paper does."
+BUDGET = "Budget cpu trains small networks for a minute or two on one core."
 COMET_DEPARTURES = (RESET, SIMULATORS, STATES, BUDGET)
 THRESHOLD = "The paper shows matrices and gives no score. The score and its threshold are ours."
 
@@ -85,7 +85,8 @@ CLAIMS = (
     Claim(
         "NPS does not recover them",
         f"{COMET}, section 4.2 and figure 3",
-        "On all three domains, nps's disentanglement is below that threshold and below comet's.",
+        f"On all three domains, nps's disentanglement is below the threshold ({RECOVERED:.0%} of the way "
+        "from the floor to 1) and below comet's.",
         "disentanglement",
         COMET_TASKS,
         COMET_OBSERVATIONS,
