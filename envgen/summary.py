@@ -45,7 +45,7 @@ def _split(data: StoredDataset, split: str) -> dict[str, Any]:
 
 
 def _shares(labels: Ints, names: list[str]) -> dict[str, float]:
-    total = max(1, np.count_nonzero(labels >= 0))
+    total = max(1, int(np.count_nonzero(labels >= 0)))
     return {name: float(np.count_nonzero(labels == index) / total) for index, name in enumerate(names)}
 
 

@@ -75,6 +75,8 @@ def h5py_gzip_seconds(folder: Path) -> float:
                     dataset = file.require_dataset(name, (count, *frame), "u1", **layout)
                     before = time.perf_counter()
                     dataset[rows.start : rows.stop] = images
+                    # HDF5 compresses a chunk only when it leaves the cache.
+                    dataset.flush()
                     seconds += time.perf_counter() - before
     return seconds
 

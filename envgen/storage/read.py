@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
-from isal import isal_zlib
+from isal.igzip_lib import IsalError
 from numpy.typing import ArrayLike
 
 from envgen.domain import Columns, Domain, Images, Names
@@ -18,6 +18,9 @@ from envgen.errors import InputError, unknown
 from envgen.specs import domain_from_spec
 from envgen.storage.chunks import ChunkIndex
 from envgen.storage.manifest import IMAGES, MANIFEST, read_manifest
+
+# h5py has no exception of its own for a damaged file.
+_DAMAGE: Any = (OSError, ValueError, KeyError, RuntimeError, OverflowError, IsalError)
 
 
 class StoredDataset:
@@ -102,7 +105,7 @@ class StoredDataset:
                 yield raw
         except (InputError, PermissionError):
             raise
-        except (OSError, ValueError, KeyError, RuntimeError, OverflowError, isal_zlib.error) as error:
+        except _DAMAGE as error:
             cause = (
                 "is missing" if isinstance(error, FileNotFoundError) else f"is damaged or foreign: {error}"
             )

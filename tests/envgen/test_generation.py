@@ -90,7 +90,7 @@ class Recorded(Traffic):
             raise InputError("The line dropped.")
 
     def simulate(self, split, episodes):
-        columns = super().simulate(split, episodes)
+        columns = Traffic(self.spec).simulate(split, episodes)
         shape = len(columns["state"]), self.spec.size, self.spec.size
         return columns | {"pixels": np.full((*shape, 3), self.attempt), "masks": np.zeros(shape)}
 
