@@ -7,6 +7,9 @@ from typing import Any
 import torch
 
 from benchmarks.perception.base import Perception
+from benchmarks.perception.frozen import Frozen
+from benchmarks.perception.pretrained import require
+from benchmarks.perception.settings import ENCODERS, SMOKE, SYMBOLS, VERSION, with_overrides
 from benchmarks.perception.state import State
 from envgen.domain import Domain
 from envgen.errors import InputError
@@ -22,11 +25,24 @@ def describe(
     sam_checkpoint: Path | None,
 ) -> dict[str, Any]:
     """The perception's full settings, as a record keeps them. Refuses what cannot work, before any work."""
-    if observation != "state":
-        raise InputError("Only --observation state is available.")
-    if overrides:
-        raise InputError("--observation state has no perception settings. Leave out --set perception.*.")
-    return {}
+    if observation == "state":
+        if overrides:
+            raise InputError("--observation state has no perception settings. Leave out --set perception.*.")
+        return {}
+    if observation not in ("masks", "shuffled-masks") or budget == "paper":
+        raise InputError(f"--observation {observation} is not available at budget {budget}.")
+    if observation != "masks" and not domain.layout.moves:
+        raise InputError(f"--observation {observation} is for blocks alone. Use --observation masks.")
+    encoder = "template" if domain.layout.velocity else "patch"
+    defaults = {"encoder": encoder, **ENCODERS[encoder], **SYMBOLS}
+    if budget == "smoke":
+        defaults |= {name: value for name, value in SMOKE.items() if name in defaults}
+    settings = {"version": VERSION, **with_overrides(defaults, overrides)}
+    if uses_symbols:
+        require("vision", "Naming symbols from images")
+    else:
+        del settings["symbols_model"]
+    return settings
 
 
 def perceive(
@@ -38,4 +54,6 @@ def perceive(
     sam_checkpoint: Path | None,
 ) -> Perception:
     """The perception that `describe` gave the settings of, trained now or taken from the cache."""
-    return State(dataset, device)
+    if observation == "state":
+        return State(dataset, device)
+    return Frozen(dataset, device, settings, ordered=observation == "masks")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Perception(ABC):
-    """Turns a dataset's frames into slots, and slots back into positions. Tensors in and out are on the CPU."""
+    """Turns a dataset's frames into slots, and slots back into positions. Its tensors are on the CPU."""
 
     features: int
     roles = Roles()

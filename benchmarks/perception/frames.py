@@ -1,0 +1,44 @@
+"""All that an encoder may see of a dataset: images, masks and where episodes begin."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from envgen.domain import Images, Ints
+from envgen.storage.read import StoredDataset
+
+PIXELS_AT_ONCE = 2**22
+
+
+class Frames:
+    """One split's frames, with the dataset's own masks."""
+
+    def __init__(self, dataset: StoredDataset, split: str) -> None:
+        self._dataset, self.split = dataset, split
+        self.step: Ints = dataset.columns(split, ["step_idx"])["step_idx"]
+        with dataset.hdf5(split) as file:
+            self.objects: int = file["state"].shape[1]
+        self.size: int = dataset.spec["size"]
+        self.key: list[Any] = [dataset.checksums[f"{split}.h5"]]
+        """What the frames depend on, for the cache."""
+
+    def __len__(self) -> int:
+        return len(self.step)
+
+    def read(self, rows: Ints) -> tuple[Images, Images]:
+        """Pixels and masks, in the shape that `rows` has."""
+        return self._dataset.images(self.split, rows)
+
+    def sample(self, count: int) -> Iterator[tuple[Images, Images]]:
+        """At most `count` frames, the same in every run, a few at a time."""
+        rows = np.sort(np.random.default_rng(0).permutation(len(self))[:count])
+        for part in np.array_split(rows, min(len(rows), 1 + len(rows) * self.size**2 // PIXELS_AT_ONCE)):
+            yield self.read(part)
+
+    def batches(self) -> list[Ints]:
+        """All rows, a few whole episodes at a time."""
+        starts = np.flatnonzero(self.step == 0)
+        _, first = np.unique(starts * self.size**2 // PIXELS_AT_ONCE, return_index=True)
+        return [np.arange(start, end) for start, end in pairwise([*starts[first], len(self)])]

@@ -1,0 +1,40 @@
+"""Loading pretrained models, with a short message for each way in which that fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from envgen.errors import InputError
+
+EXTRAS = {"vision": ("transformers", "sentencepiece"), "sam": ("segment_anything", "torchvision")}
+
+
+def require(extra: str, purpose: str) -> None:
+    if not all(find_spec(module) for module in EXTRAS[extra]):
+        raise InputError(f"{purpose} needs the {extra} extra. Install it: pip install 'compworld[{extra}]'")
+
+
+@contextmanager
+def loading(what: str, way_out: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The hub, safetensors, torch and each tokenizer raise errors of their own.
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"{what} cannot be loaded: {cause:.160}\n{way_out}") from error
+
+
+def from_hub(name: str, setting: str, needs: str) -> tuple[Any, Any]:
+    """A transformers model that has the method `needs`, and its processor. `name` may be a folder."""
+    way_out = (
+        f"Check the name and the network, or give another name or a folder: --set perception.{setting}=M"
+    )
+    with loading(f"The model {name}", way_out):
+        from transformers import AutoModel, AutoProcessor
+
+        model, report = AutoModel.from_pretrained(name, output_loading_info=True)
+        if not hasattr(model, needs):
+            raise TypeError(f"it is a {type(model).__name__}, which has no {needs}().")
+        if report["missing_keys"]:  # transformers would go on with random weights in their place.
+            raise ValueError(f"{len(report['missing_keys'])} of its weights are missing.")
+        return model.float().eval(), AutoProcessor.from_pretrained(name)

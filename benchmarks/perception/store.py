@@ -1,0 +1,52 @@
+"""Perception's entries in the cache: named tensors, made once and never trusted when damaged."""
+
+import hashlib
+import io
+import logging
+import zipfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock
+from torch import Tensor
+
+from benchmarks.cache import cache_folder, cache_key
+from leaderboard.files import write_whole
+
+log = logging.getLogger(__name__)
+
+Tensors = dict[str, Tensor]
+
+
+def entry(kind: str, *depends_on: Any) -> Path:
+    """Where the entry lives. `depends_on` is all that decides its content."""
+    return cache_folder() / "perception" / kind / f"{cache_key(*depends_on)}.pt"
+
+
+def cached(path: Path, make: Callable[[], Tensors]) -> Tensors:
+    """The entry's tensors. They are made when they are absent or damaged, by one process alone."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if path.exists():
+            try:
+                return _read(path)
+            except Exception:  # torch documents no narrower set for a damaged file.
+                log.warning("The cached %s is damaged. Making it again.", path)
+        tensors, buffer = make(), io.BytesIO()
+        torch.save({path.stem: tensors}, buffer)
+        write_whole(path, buffer.getvalue())
+        return tensors
+
+
+def digest(tensors: Mapping[str, Tensor]) -> str:
+    """Stands for these weights in the key of what is made with them."""
+    return hashlib.sha256(b"".join(tensors[name].numpy().tobytes() for name in sorted(tensors))).hexdigest()
+
+
+def _read(path: Path) -> Tensors:
+    with zipfile.ZipFile(path) as archive:  # torch.load does not check the archive's own checksums.
+        if archive.testzip():
+            raise ValueError("a checksum fails")
+    return torch.load(path, map_location="cpu", weights_only=True)[path.stem]

@@ -1,0 +1,98 @@
+"""Symbols: a vision-language model names each different crop once, and a small head learns its answers."""
+
+import logging
+from collections.abc import Mapping
+
+import torch
+from PIL import Image, ImageOps
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from benchmarks.perception.descent import descend, repeatable
+from benchmarks.perception.pretrained import from_hub
+from benchmarks.perception.store import Tensors, cached, digest, entry
+from envgen.domain import Names
+from envgen.errors import InputError
+from envgen.progress import progress
+
+log = logging.getLogger(__name__)
+
+PROMPTS = {"color": "a {} shape on a black background", "shape": "a {} on a black background"}
+MARGIN = 0.25
+"""Black round a crop, as a share of its side."""
+WIDTH, STEPS, BATCH, RATE = 64, 600, 256, 1e-2
+NOISE = 0.1
+"""On the head's inputs in training, so that it also serves predicted slots."""
+
+
+def vocabulary(names: Names) -> dict[str, list[str]]:
+    """The words for each attribute that the domain has."""
+    words = {attribute: getattr(names, attribute) for attribute in PROMPTS if getattr(names, attribute)}
+    if not words:
+        raise InputError("This domain has no colours or shapes to name. Use --observation state.")
+    return words
+
+
+def name_crops(model_name: str, crops: Tensor, words: Mapping[str, list[str]]) -> Tensors:
+    """For (n, side, side, 3) masked crops: the index of each attribute's best word."""
+    prompts = {name: [PROMPTS[name].format(word) for word in each] for name, each in words.items()}
+    path = entry("labels", model_name, prompts, MARGIN, digest({"crops": crops}))
+    return cached(path, lambda: _ask(model_name, crops, prompts))
+
+
+@torch.no_grad()
+def _ask(model_name: str, crops: Tensor, prompts: Mapping[str, list[str]]) -> Tensors:
+    log.info("Naming %d objects with %s", len(crops), model_name)
+    model, processor = from_hub(model_name, "symbols_model", "get_text_features")
+    # SigLIP was trained on padded text, and reads its last token.
+    length = model.config.text_config.max_position_embeddings
+    texts = {
+        name: model.get_text_features(
+            **processor(text=each, padding="max_length", max_length=length, return_tensors="pt")
+        ).pooler_output
+        for name, each in prompts.items()
+    }
+    looks = []
+    with progress("Naming objects", len(crops)) as advance:
+        for crop in crops:
+            picture = ImageOps.expand(Image.fromarray(crop.numpy()), round(MARGIN * len(crop)))
+            looks.append(
+                model.get_image_features(**processor(images=picture, return_tensors="pt")).pooler_output
+            )
+            advance(1)
+    images = torch.cat(looks)[:, None]
+    return {name: torch.cosine_similarity(images, text, dim=-1).argmax(1) for name, text in texts.items()}
+
+
+def head(features: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(features, WIDTH), nn.ELU(), nn.Linear(WIDTH, outputs))
+
+
+def label_loss(logits: Tensor, labels: list[Tensor], sizes: tuple[int, ...]) -> Tensor:
+    pairs = zip(logits.split(list(sizes), -1), labels, strict=True)
+    return torch.stack([cross_entropy(part, label) for part, label in pairs]).sum()
+
+
+class DistilledSymbols:
+    """The attributes come from a slot's code, its last features, and the position from its first two."""
+
+    def __init__(self, codes: Tensor, labels: Tensors, sizes: tuple[int, ...], device: torch.device) -> None:
+        self.sizes, self.code = sizes, codes.shape[1]
+        with repeatable():
+            self.head = head(self.code, sum(sizes))
+
+            def loss() -> Tensor:
+                batch = torch.randint(len(codes), (BATCH,))
+                logits = self.head(codes[batch] + NOISE * torch.randn(BATCH, self.code))
+                return label_loss(logits, [label[batch] for label in labels.values()], sizes)
+
+            def learn() -> Tensors:
+                descend(self.head, loss, STEPS, RATE)
+                return self.head.state_dict()
+
+            path = entry("heads", digest({"codes": codes, **labels}), sizes, WIDTH, STEPS, RATE, NOISE)
+            self.head.load_state_dict(cached(path, learn))
+        self.head.requires_grad_(False).to(device)
+
+    def __call__(self, slots: Tensor) -> tuple[list[Tensor], Tensor]:
+        return list(self.head(slots[..., -self.code :]).split(self.sizes, -1)), slots[..., :2]
