@@ -4,14 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from benchmarks.checking import check_model
     from benchmarks.dataset import WindowDataset
     from benchmarks.model import Action, Data, Diverged, Model, Setup, Window
     from benchmarks.runs import run
+    from benchmarks.sweeps.schedule import sweep
 
-__all__ = ["Action", "Data", "Diverged", "Model", "Setup", "Window", "WindowDataset", "run"]
+__all__ = [
+    "Action",
+    "Data",
+    "Diverged",
+    "Model",
+    "Setup",
+    "Window",
+    "WindowDataset",
+    "check_model",
+    "run",
+    "sweep",
+]
 
 # Imported on first use, so that `bench --help` and `bench list` load no torch.
-_HOMES = {"run": "benchmarks.runs", "WindowDataset": "benchmarks.dataset"}
+_HOMES = {
+    "check_model": "benchmarks.checking",
+    "run": "benchmarks.runs",
+    "sweep": "benchmarks.sweeps.schedule",
+    "WindowDataset": "benchmarks.dataset",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,11 +5,12 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 import envgen
@@ -43,16 +44,47 @@ def task_data(domain: Domain[Any], splits: Iterable[str]) -> StoredDataset:
     """The domain's dataset from the cache. It is made when it is absent or damaged, by one process alone."""
     spec = domain.spec.model_dump(mode="json")
     folder = cache_folder() / "data" / f"{domain.name}-{cache_key(spec, domain.version)}"
+    splits = list(splits)
+    # A whole dataset needs no lock, so runs do not queue for it and the cache may be read-only.
+    if dataset := _cached(folder, spec, splits):
+        return dataset
+    try:
+        with _locked(folder):
+            return _cached(folder, spec, splits) or _generate(domain, folder, spec)
+    except OSError as error:
+        raise InputError(
+            f"The cache {cache_folder()} cannot be written: {error.strerror}. "
+            "Make room there, or set COMPWORLD_CACHE to another folder."
+        ) from error
+
+
+def _cached(folder: Path, spec: dict[str, Any], splits: list[str]) -> StoredDataset | None:
+    try:
+        dataset = open_checked(folder, splits)
+    except (InputError, FileNotFoundError):  # The second, when another run is replacing it.
+        return None
+    return dataset if dataset.spec == spec else None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if folder.exists():
-            try:
-                dataset = open_checked(folder, splits)
-                if dataset.spec == spec:
-                    return dataset
-            except InputError:
-                pass
-            log.warning("The cached data in %s is damaged.", folder)
+    lock = FileLock(f"{folder}.lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Waiting for another run, which is making %s", folder)
+        held = lock.acquire()
+    with held:
+        yield
+
+
+def _generate(domain: Domain[Any], folder: Path, spec: dict[str, Any]) -> StoredDataset:
+    if folder.exists():
+        log.warning("The cached data in %s is damaged.", folder)
+        if folder.is_dir():
             shutil.rmtree(folder)
-        log.info("Generating %s in %s", domain.name, folder)
-        return open_dataset(envgen.generate(out=folder, **spec))
+        else:
+            folder.unlink()
+    log.info("Generating %s in %s", domain.name, folder)
+    return open_dataset(envgen.generate(out=folder, **spec))

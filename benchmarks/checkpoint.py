@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,9 @@ class Checkpoint:
     overrides: dict[str, Any]
     weights: dict[str, Any]
     perception: dict[str, Any]
+    training_seconds: float = 0.0
+    training_counts: dict[str, int] = field(default_factory=dict)
+    """With the seconds, what a record says of the training, so that scoring again loses none of it."""
 
     def complete(self, request: Request) -> Request:
         """The request, with all that it leaves open as it was in training."""
@@ -47,7 +51,8 @@ class Checkpoint:
         # A user's file may have moved; its source says whether it is the same.
         if plugin.name.rpartition(":")[2] != self.run.model.rpartition(":")[2]:
             raise InputError(
-                f"{self.path} holds weights of {self.run.model}, not {plugin.name}. Use --model {self.run.model}."
+                f"{self.path} holds weights of {self.run.model}, not {plugin.name}. "
+                f"Use --model {self.run.model}."
             )
         if plugin.version != self.run.model_version:
             raise InputError(
@@ -69,7 +74,7 @@ class Checkpoint:
             )
 
     def restore(self, model: Model) -> None:
-        for name, value in model.state_dict().items():
+        for name, value in state_so_far(model).items():
             stored = self.weights.get(name)
             if (
                 isinstance(value, torch.Tensor)
@@ -89,18 +94,60 @@ class Checkpoint:
             raise InputError(f"{self.path} does not fit: {cause:.200} Train again without it.") from error
 
 
-def checkpoint_bytes(run: Identity, request: Request, model: Model, perception: dict[str, Any]) -> bytes:
-    content = {
-        "format_version": FORMAT_VERSION,
-        "run": run.model_dump(mode="json"),
-        "data": None if request.data is None else str(Path(request.data).resolve()),
-        "overrides": dict(request.settings),
-        "weights": model.state_dict(),
-        "perception": perception,
-    }
+def state_so_far(model: Model) -> dict[str, Any]:
+    """The state of a model that may not have learned yet: nothing, if `fit` is what creates it."""
+    try:
+        state = model.state_dict()
+    except (AttributeError, KeyError):
+        return {}
+    _check_mapping(state)
+    return {name: value for name, value in state.items() if not torch.nn.parameter.is_lazy(value)}
+
+
+def check_savable(state: Mapping[str, Any]) -> None:
+    """Refuses a state that could be read back only by running code."""
+    _check_mapping(state)
+    if not _loads_safely(state):
+        name = next((name for name, value in state.items() if not _loads_safely(value)), None)
+        what = (
+            f"is a {type(state).__name__}" if name is None else f"has {name!r} ({type(state[name]).__name__})"
+        )
+        raise InputError(
+            f"The model's state_dict() {what}, which a checkpoint cannot load safely. "
+            "Keep to tensors, numbers and text, in lists and dicts."
+        )
+
+
+def _check_mapping(state: object) -> None:
+    if not isinstance(state, Mapping):
+        raise InputError(f"The model's state_dict() gave a {type(state).__name__}. It must give a dict.")
+
+
+def _loads_safely(value: object) -> bool:
+    try:
+        torch.load(io.BytesIO(_serialise(value)), map_location="cpu", weights_only=True)
+    except Exception:  # Pickling a stranger's object can fail in any way.
+        return False
+    return True
+
+
+def _serialise(value: object) -> bytes:
     buffer = io.BytesIO()
-    torch.save(content, buffer)
+    torch.save(value, buffer)
     return buffer.getvalue()
+
+
+def checkpoint_bytes(run: Identity, request: Request, **trained: Any) -> bytes:
+    """`trained` are the fields of `Checkpoint` from `weights` on."""
+    return _serialise(
+        {
+            "format_version": FORMAT_VERSION,
+            "run": run.model_dump(mode="json"),
+            "data": None if request.data is None else str(Path(request.data).resolve()),
+            "overrides": dict(request.settings),
+            **trained,
+        }
+    )
 
 
 def read_checkpoint(path: Path) -> Checkpoint:

@@ -1,16 +1,5 @@
 """Writing a file so that it appears whole or not at all."""
 
-from pathlib import Path
-from uuid import uuid4
+from leaderboard.files import write_whole
 
-
-def write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}.draft")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)
+__all__ = ["write_whole"]

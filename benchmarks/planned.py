@@ -14,7 +14,7 @@ from benchmarks.checkpoint import Checkpoint, read_checkpoint
 from benchmarks.evaluator.protocol import splits_used
 from benchmarks.perception import describe, perceive
 from benchmarks.perception.base import Perception
-from benchmarks.plugins import Plugin, load_plugin
+from benchmarks.plugins import Plugin, as_json, load_plugin
 from benchmarks.request import Request
 from benchmarks.tasks import BUDGETS, EVALUATOR_VERSION, OBSERVATIONS, TASKS
 from envgen.domain import Domain
@@ -41,6 +41,10 @@ class PlannedRun:
     @property
     def record_path(self) -> Path:
         return self.identity.path(Path(self.request.results))
+
+    def with_seed(self, seed: int) -> "PlannedRun":
+        identity = self.identity.model_copy(update={"seed": int(seed)})
+        return replace(self, request=replace(self.request, seed=identity.seed), identity=identity)
 
     def dataset(self) -> StoredDataset:
         splits = splits_used(self.domain, self.identity.split)
@@ -74,7 +78,8 @@ class PlannedRun:
 
 
 def plan(request: Request) -> PlannedRun:
-    _check(request)
+    check_options(request)
+    request = replace(request, settings=as_json(request.settings))
     plugin = load_plugin(request.model)
     checkpoint = None if request.checkpoint is None else read_checkpoint(Path(request.checkpoint))
     if checkpoint:
@@ -84,13 +89,11 @@ def plan(request: Request) -> PlannedRun:
         task, observation = plugin.default_task
         request = replace(request, task=task, observation=request.observation or observation)
     observation, budget = request.observation or "state", request.budget or "cpu"
-    if observation not in plugin.observations:
-        raise InputError(
-            f"{plugin.name} cannot take --observation {observation}. "
-            f"Choose from: {', '.join(plugin.observations)}."
-        )
+    check_observation(plugin, observation)
+    if request.sam_checkpoint is not None and observation != "sam":
+        raise InputError("--sam-checkpoint has no use without --observation sam. Add that, or leave it out.")
     task, task_version, domain = _task(request, observation, budget)
-    theirs = {k.removeprefix(PERCEPTION): v for k, v in request.settings.items() if k.startswith(PERCEPTION)}
+    theirs = perception_overrides(request)
     own = {k: v for k, v in request.settings.items() if not k.startswith(PERCEPTION)}
     sam = _path(request.sam_checkpoint)
     identity = Identity.model_validate(
@@ -112,10 +115,10 @@ def plan(request: Request) -> PlannedRun:
     )
     if checkpoint:
         checkpoint.check_run(identity)
-    return PlannedRun(request, identity, plugin, domain, _device(request.device), checkpoint)
+    return PlannedRun(request, identity, plugin, domain, choose_device(request.device), checkpoint)
 
 
-def _check(request: Request) -> None:
+def check_options(request: Request) -> None:
     choices: dict[str, Iterable[str]] = {
         "task": TASKS,
         "observation": OBSERVATIONS,
@@ -132,17 +135,27 @@ def _check(request: Request) -> None:
         raise InputError(f"--seed {request.seed} is out of range. Choose from 0 to {MAX_SEED:,}.")
     if request.label and (len(request.label) > MAX_LABEL or not request.label.isprintable()):
         raise InputError(f"--label must be one line of at most {MAX_LABEL} characters.")
-    if request.sam_checkpoint is not None and request.observation != "sam":
-        raise InputError("--sam-checkpoint has no use without --observation sam. Add that, or leave it out.")
+
+
+def check_observation(plugin: Plugin, observation: str) -> None:
+    if observation not in plugin.observations:
+        raise InputError(
+            f"{plugin.name} cannot take --observation {observation}. "
+            f"Choose from: {', '.join(plugin.observations)}."
+        )
+
+
+def perception_overrides(request: Request) -> dict[str, Any]:
+    return {k.removeprefix(PERCEPTION): v for k, v in request.settings.items() if k.startswith(PERCEPTION)}
 
 
 def _task(request: Request, observation: str, budget: str) -> tuple[str, int, Domain[Any]]:
     """The task's name and version, and its domain, which has pixels only where the run needs them."""
     pixels = observation != "state"
     if request.task is not None:
-        if pixels and not _task_domain(request.task, budget).spec.pixels:
+        if pixels and not task_domain(request.task, budget).spec.pixels:
             raise InputError(f"The task {request.task} has no pixels. Use --observation state.")
-        return request.task, TASKS[request.task].version, _task_domain(request.task, budget, pixels=pixels)
+        return request.task, TASKS[request.task].version, task_domain(request.task, budget, pixels=pixels)
 
     assert request.data is not None
     stored = open_dataset(request.data)
@@ -151,17 +164,17 @@ def _task(request: Request, observation: str, budget: str) -> tuple[str, int, Do
     domain = domain_from_spec({**stored.spec, "pixels": pixels})
     for name, task in TASKS.items():
         if task.domain == domain.spec.domain and stored.generator_version == domain.version:
-            official = _task_domain(name, budget).spec
+            official = task_domain(name, budget).spec
             if official.pixels >= pixels and official.model_copy(update={"pixels": pixels}) == domain.spec:
                 return name, task.version, domain
     return stored.folder.resolve().name, 0, domain
 
 
-def _task_domain(name: str, budget: str, **options: Any) -> Domain[Any]:
+def task_domain(name: str, budget: str, **options: Any) -> Domain[Any]:
     return make_domain(TASKS[name].domain, **TASKS[name].options, **BUDGETS[budget].data, **options)
 
 
-def _device(name: str | None) -> torch.device:
+def choose_device(name: str | None) -> torch.device:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     valid = [
         "cpu",

@@ -5,6 +5,7 @@ import hashlib
 import importlib.util
 import inspect
 import json
+import os
 import sys
 from collections.abc import Mapping
 from importlib import import_module
@@ -13,10 +14,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from benchmarks.blame import blaming
+from benchmarks.tasks import OBSERVATIONS
 from envgen.errors import InputError, unknown
 
 GROUP = "compworld.models"
 REQUIRED_METHODS = ("fit", "adapt", "predict", "state_dict", "load_state_dict")
+
+
+class MalformedModel(InputError):
+    """The class was found, and is no model."""
 
 
 def installed_models() -> dict[str, EntryPoint]:
@@ -50,6 +57,11 @@ class Plugin:
     def uses_symbols(self) -> bool:
         return getattr(self.model_type, "uses_symbols", False)
 
+    @property
+    def modules(self) -> list[str]:
+        """The names of those that hold the model's own code."""
+        return [base.__module__ for base in _own_bases(self.model_type)]
+
     def settings(self, budget: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """The class's defaults, then its values for the budget, then the user's."""
         from pydantic import TypeAdapter, ValidationError
@@ -57,7 +69,7 @@ class Plugin:
         given = {**getattr(self.model_type, "budgets", {}).get(budget, {}), **overrides}
         declared = getattr(self.model_type, "Settings", None)
         if declared is None:
-            return _as_json(given)
+            return as_json(given)
         adapter = TypeAdapter(declared)
         is_dataclass = dataclasses.is_dataclass(declared)
         known = (
@@ -69,14 +81,14 @@ class Plugin:
                     unknown("setting", name, known) if known else InputError(f"{self.name} has no settings.")
                 )
         try:
-            return _as_json(adapter.dump_python(adapter.validate_python(given)))
+            return as_json(adapter.dump_python(adapter.validate_python(given)))
         except ValidationError as error:
             first = error.errors()[0]
             what = f"--set {first['loc'][0]}={first['input']}" if first["loc"] else "The settings"
             raise InputError(f"{what}: {first['msg'].removeprefix('Value error, ')}.") from error
 
 
-def _as_json(settings: Mapping[str, Any]) -> dict[str, Any]:
+def as_json(settings: Mapping[str, Any]) -> dict[str, Any]:
     try:
         return json.loads(json.dumps(settings, allow_nan=False))
     except (TypeError, ValueError) as error:
@@ -88,19 +100,41 @@ def load_plugin(model: str | type) -> Plugin:
     points = installed_models()
     if isinstance(model, type):
         target = f"{model.__module__}:{model.__qualname__}"
-        name, found = next((name for name in points if points[name].value == target), target), model
+        name = next((name for name in points if points[name].value == target), None) or _class_name(model)
+        found = model
     elif ":" in model:
         source, _, attribute = model.rpartition(":")
         name, found = model, _find_class(_import(source), source, attribute)
     elif model in points:
-        name, found = model, points[model].load()
+        with blaming():
+            name, found = model, points[model].load()
     else:
         raise InputError(f"{unknown('model', model, points)}\nFor your own, use path/to/file.py:Class.")
-    missing = [method for method in REQUIRED_METHODS if not callable(getattr(found, method, None))]
-    if missing:
-        raise InputError(f"{name} lacks {', '.join(missing)}. A model needs: {', '.join(REQUIRED_METHODS)}.")
+    _check_class(name, found)
     ours = name in points and _is_ours(points[name])
     return Plugin(name, str(vars(found)["version"]) if ours else _source_hash(found), found)
+
+
+def _class_name(model_type: type) -> str:
+    """What --model would take. A script's class goes by the script's path."""
+    source = model_type.__module__
+    if source == "__main__" and (file := getattr(sys.modules[source], "__file__", None)):
+        source = os.path.relpath(file)
+    return f"{source}:{model_type.__qualname__}"
+
+
+def _check_class(name: str, found: type) -> None:
+    observations = getattr(found, "observations", ("state",))
+    if not observations or not set(observations) <= set(OBSERVATIONS):
+        raise MalformedModel(
+            f"{name} has observations = {observations!r}. Give a tuple of these: {', '.join(OBSERVATIONS)}."
+        )
+    needed = [*REQUIRED_METHODS, *(["encode"] if "pixels" in observations else [])]
+    if missing := [method for method in needed if not callable(getattr(found, method, None))]:
+        raise MalformedModel(f"{name} lacks {', '.join(missing)}. It needs: {', '.join(needed)}.")
+    declared = getattr(found, "Settings", None)
+    if declared and not (dataclasses.is_dataclass(declared) or hasattr(declared, "model_fields")):
+        raise MalformedModel(f"The Settings of {name} must be a dataclass or a pydantic model.")
 
 
 def _import(source: str) -> ModuleType:
@@ -110,7 +144,8 @@ def _import(source: str) -> ModuleType:
         raise InputError(f"{source!r} is no module. Use path/to/file.py:Class or package.module:Class.")
     _search(Path.cwd())
     try:
-        return import_module(source)
+        with blaming():
+            return import_module(source)
     except ModuleNotFoundError as error:
         if not f"{source}.".startswith(f"{error.name}."):
             raise  # The module is there, and one of its own imports failed.
@@ -126,7 +161,9 @@ def _import_file(path: Path) -> ModuleType:
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     # From the source, never from cached bytecode: what runs must be what the record's hash describes.
-    exec(compile(path.read_bytes(), path.resolve(), "exec", dont_inherit=True), vars(module))
+    source = path.read_bytes()
+    with blaming():
+        exec(compile(source, path.resolve(), "exec", dont_inherit=True), vars(module))
     return module
 
 
@@ -144,14 +181,17 @@ def _find_class(module: ModuleType, source: str, attribute: str) -> type:
     return classes[attribute]
 
 
+def _own_bases(model_type: type) -> list[type]:
+    libraries = (*sys.stdlib_module_names, "torch")
+    return [base for base in model_type.__mro__ if base.__module__.partition(".")[0] not in libraries]
+
+
 def _source_hash(model_type: type) -> str:
     """Of the files that define the class and its bases, whatever their line endings."""
     digest = hashlib.sha256()
-    for base in model_type.__mro__:
-        if base.__module__.partition(".")[0] in (*sys.stdlib_module_names, "torch"):
-            continue
+    for base in _own_bases(model_type):
         file = getattr(sys.modules.get(base.__module__), "__file__", None)
-        if file:
+        if file and Path(file).is_file():
             digest.update(b"\n".join(Path(file).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()))
         else:  # A notebook's class has no file, but its methods have source.
             for method in filter(inspect.isfunction, vars(base).values()):

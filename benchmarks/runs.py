@@ -13,18 +13,20 @@ from typing import Any
 
 import torch
 from PIL import Image
+from torch.nn.parameter import is_lazy
 
-from benchmarks.checkpoint import checkpoint_bytes
+from benchmarks.blame import blaming
+from benchmarks.checkpoint import check_savable, checkpoint_bytes, state_so_far
 from benchmarks.episodes import Episodes
 from benchmarks.evaluator.protocol import headline, protocol_for
 from benchmarks.evaluator.scores import Scores
-from benchmarks.files import write_whole
-from benchmarks.learning import build, learn
+from benchmarks.learning import build, learn, seed_everything
 from benchmarks.model import Diverged, Model
 from benchmarks.planned import PlannedRun, plan
 from benchmarks.request import Request
 from benchmarks.tasks import BUDGETS
 from envgen.errors import InputError
+from leaderboard.files import write_whole
 from leaderboard.record import Record
 
 log = logging.getLogger(__name__)
@@ -53,35 +55,41 @@ def run(
 
 
 def execute(planned: PlannedRun) -> Record:
-    run, path = planned.identity, planned.record_path
-    _check_writable(path)
+    run = planned.identity
+    check_writable(planned.record_path)
     seconds: dict[str, float] = {}
     weights, processor_start = None, time.process_time()
-    with threads_for(run.budget), _timed(seconds, "total"):
+    with blaming(planned.plugin.modules), threads_for(run.budget), _timed(seconds, "total"):
         with _timed(seconds, "preparation"):
             perception = planned.perception()
             protocol = protocol_for(perception, BUDGETS[run.budget], run.split, run.seed)
             train = Episodes(perception, "train")
             model = build(planned.plugin.model_type, train, run.budget, run.settings, run.seed)
+            check_savable(state_so_far(model))
         try:
             with _timed(seconds, "training"):
                 skipped = _train(planned, model, train)
-            weights = checkpoint_bytes(run, planned.request, model, perception.state_dict())
+            if planned.checkpoint:
+                seconds["training"] = planned.checkpoint.training_seconds
+            weights = _checkpoint(planned, model, train, seconds["training"], skipped)
             log.info("Scoring on the %s split", run.split)
             with _timed(seconds, "scoring"):
+                seed_everything(run.seed)  # A model that samples must score the same from its checkpoint.
                 perception.follow(model, train)
                 scores, status = protocol.score(model), "ok"
             scores.samples.update(skipped)
         except Diverged as error:
             log.warning("The run diverged: %s", error)
             scores, status = Scores(), "diverged"
-        hardware = _hardware(planned.device)
+        hardware, parameters = _hardware(planned.device), _count_parameters(model)
+    if planned.checkpoint:
+        seconds["total"] = round(seconds["total"] + planned.checkpoint.training_seconds, 1)
     record = Record.model_validate(
         {
             **run.model_dump(),
             "status": status,
             "fingerprint": perception.dataset.fingerprint,
-            "parameters": _count_parameters(model),
+            "parameters": parameters,
             "seconds": {**seconds, "processor": round(time.process_time() - processor_start, 1)},
             "hardware": hardware,
             "packages": {"python": platform.python_version(), **{name: version(name) for name in PACKAGES}},
@@ -90,21 +98,48 @@ def execute(planned: PlannedRun) -> Record:
             **{name: getattr(scores, name) for name in ("samples", "metrics", "curves", "matrices")},
         }
     )
-    if weights is not None:
-        write_whole(path.with_suffix(".pt"), weights)
-    if scores.sheet is not None:
-        picture = io.BytesIO()
-        Image.fromarray(scores.sheet).save(picture, "PNG")
-        write_whole(path.with_suffix(".png"), picture.getvalue())
-    record.save(Path(planned.request.results))  # Last, because it is what marks the run as finished.
+    _save(record, Path(planned.request.results), weights, scores)
     return record
+
+
+def _save(record: Record, results: Path, weights: bytes | None, scores: Scores) -> None:
+    picture = io.BytesIO()
+    if scores.sheet is not None:
+        Image.fromarray(scores.sheet).save(picture, "PNG")
+    for suffix, content in {".pt": weights, ".png": picture.getvalue()}.items():
+        path = record.path(results).with_suffix(suffix)
+        if content:
+            write_whole(path, content)
+        else:
+            path.unlink(missing_ok=True)  # An earlier attempt's must not pass for this one's.
+    record.save(results)  # Last, because it is what marks the run as finished.
+
+
+def _checkpoint(
+    planned: PlannedRun, model: Model, train: Episodes, seconds: float, counts: dict[str, int]
+) -> bytes | None:
+    weights = model.state_dict()
+    try:
+        check_savable(weights)
+    except InputError as error:
+        # It showed only after the training, which is worth more than its checkpoint.
+        log.warning("No checkpoint is saved. %s", error)
+        return None
+    return checkpoint_bytes(
+        planned.identity,
+        planned.request,
+        weights=weights,
+        perception=train.perception.state_dict(),
+        training_seconds=seconds,
+        training_counts=counts,
+    )
 
 
 def _train(planned: PlannedRun, model: Model, train: Episodes) -> dict[str, int]:
     if planned.checkpoint:
         planned.checkpoint.restore(model)
         train.perception.load_state_dict(planned.checkpoint.perception)
-        return {}
+        return planned.checkpoint.training_counts
     run = planned.identity
     log.info(
         "Training %s on %s (%s, budget %s, seed %d)",
@@ -117,7 +152,7 @@ def _train(planned: PlannedRun, model: Model, train: Episodes) -> dict[str, int]
     return {"skipped_training_episodes": learn(model, "fit", train, run.seed)}
 
 
-def _check_writable(path: Path) -> None:
+def check_writable(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"Records cannot be written in {folder}. Choose another folder with --results.")
@@ -143,8 +178,8 @@ def _timed(seconds: dict[str, float], name: str) -> Iterator[None]:
 
 
 def _count_parameters(model: Model) -> int:
-    tensors = model.parameters() if isinstance(model, torch.nn.Module) else model.state_dict().values()
-    return sum(tensor.numel() for tensor in tensors if isinstance(tensor, torch.Tensor))
+    tensors = model.parameters() if isinstance(model, torch.nn.Module) else state_so_far(model).values()
+    return sum(each.numel() for each in tensors if isinstance(each, torch.Tensor) and not is_lazy(each))
 
 
 def _hardware(device: torch.device) -> dict[str, str]:

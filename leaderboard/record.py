@@ -5,9 +5,10 @@ import json
 import re
 from pathlib import Path
 from typing import Any, Literal
-from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, NonNegativeInt
+
+from leaderboard.files import write_whole
 
 FORMAT_VERSION = 1
 
@@ -91,13 +92,7 @@ class Record(Identity):
     def save(self, results: Path) -> Path:
         """Write the record under `results`. It appears whole or not at all."""
         path = self.path(results)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{uuid4().hex}.draft")
-        try:
-            draft.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(path, (self.model_dump_json(indent=1) + "\n").encode())
         return path
 
 

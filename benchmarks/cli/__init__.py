@@ -1,23 +1,19 @@
 """The `bench` command. Each sub-command imports what is heavy only when it runs."""
 
-import logging
-
 import click
 
+from benchmarks.cli.check_model import check_model_command
 from benchmarks.cli.listing import list_command
+from benchmarks.cli.results import leaderboard, validate
 from benchmarks.cli.run import run_command
+from benchmarks.cli.sweep import sweep_command
 from envgen.command import PlainErrorGroup
 
 
-class _ToStderr(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        click.echo(self.format(record), err=True)
-
-
-@click.group(cls=PlainErrorGroup, commands=[run_command, list_command])
+@click.group(
+    cls=PlainErrorGroup,
+    commands=[run_command, sweep_command, check_model_command, list_command, leaderboard, validate],
+)
 @click.version_option(package_name="compworld")
 def main() -> None:
     """Train and score world models on compositions that they never saw."""
-    log = logging.getLogger("benchmarks")
-    log.handlers = [_ToStderr()]
-    log.setLevel(logging.INFO)

@@ -32,11 +32,12 @@ def _settings(context: click.Context, option: click.Parameter, texts: tuple[str,
     return {name: parse_value(value) for name, value in (split_assignment("--set", text) for text in texts)}
 
 
-observation_option = click.option(
-    "--observation",
-    type=click.Choice(OBSERVATIONS, case_sensitive=False),
-    help="What the model sees. With --task or --data, the default is state.",
-)
+def observation_option(help_text: str) -> Callable[[F], F]:
+    return click.option(
+        "--observation", type=click.Choice(OBSERVATIONS, case_sensitive=False), help=help_text
+    )
+
+
 settings_option = click.option(
     "--set",
     "settings",
@@ -45,9 +46,9 @@ settings_option = click.option(
     callback=_settings,
     help="Change a setting of the model or, as perception.KEY, of the perception. May be repeated.",
 )
-_RUN_OPTIONS = [
+_RUN_OPTIONS: list[Callable[[Any], Any]] = [
     click.option("--data", type=click.Path(path_type=Path), metavar="DIR", help="A dataset of your own."),
-    observation_option,
+    observation_option("What the model sees. With a task or --data, the default is state."),
     click.option(
         "--budget",
         type=click.Choice(list(BUDGETS), case_sensitive=False),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from benchmarks.cli.options import run_options
+from benchmarks.cli.terminal import running_models
 
 if TYPE_CHECKING:
     from leaderboard.record import Record
@@ -32,7 +33,8 @@ def run_command(as_json: bool, **options: Any) -> None:
     """Train a model, score it, and save the record."""
     from benchmarks.runs import run
 
-    record = run(**options)
+    with running_models():
+        record = run(**options)
     click.echo(record.model_dump_json(indent=1) if as_json else _summary(record))
     click.echo(f"Saved {record.path(options['results'])}", err=True)
 

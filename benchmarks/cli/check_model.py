@@ -1,0 +1,28 @@
+"""`bench check-model`."""
+
+from typing import Any
+
+import click
+
+from benchmarks.cli.options import observation_option, settings_option
+from benchmarks.cli.terminal import running_models
+
+
+@click.command("check-model")
+@click.argument("model")
+@click.option("--task", type=str.lower, metavar="TEXT", help="[default: one with actions and one without]")
+@observation_option("Check this one alone.  [default: all that the model declares]")
+@settings_option
+def check_model_command(model: str, **options: Any) -> None:
+    """Say in seconds what is wrong with MODEL. Exits with 1 if anything is.
+
+    MODEL is a name from `bench list`, path/to/file.py:Class or package.module:Class.
+    """
+    from benchmarks.checking import check_model
+
+    with running_models():
+        faults = check_model(model, **options)
+    if faults:
+        click.echo("\n\n".join(faults))
+        raise SystemExit(1)
+    click.echo(f"{model} passes every check.")
