@@ -1,0 +1,114 @@
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from click.testing import CliRunner
+
+from benchmarks.cli import main
+
+BASE = '''
+import os, pathlib, sys, time
+import numpy as np
+import torch
+
+
+class Base(torch.nn.Module):
+    """Learns the mean change of each feature, with no optimiser, so that it takes no time."""
+
+    def __init__(self, setup):
+        super().__init__()
+        self.setup = setup
+        self.drift = torch.nn.Parameter(torch.randn(setup.features), requires_grad=False)
+
+    def fit(self, data):
+        slots = data.sample(8, 2).slots
+        self.drift.mul_(0.1).add_((slots[:, 1] - slots[:, 0]).mean((0, 1)))
+
+    def adapt(self, data):
+        Base.fit(self, data)
+
+    def predict(self, slots, action):
+        return slots[:, -1] + self.drift
+
+
+class Mine(Base):
+'''
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty current folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return tmp_path
+
+
+@pytest.fixture
+def model_file(folder):
+    """Writes a model that differs from a sound one by the class body given, and returns its name."""
+
+    def write(body="pass", file="mine.py"):
+        (folder / file).parent.mkdir(exist_ok=True)
+        (folder / file).write_text(BASE + textwrap.indent(textwrap.dedent(body), "    ") + "\n")
+        return f"{file}:Mine"
+
+    return write
+
+
+@pytest.fixture
+def bench(folder):
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def smoke(bench):
+    """`bench run` on the smallest task."""
+    return lambda model, *more: bench(
+        "run", "--model", model, "--task", "blocks-entity-3", "--budget", "smoke", *more
+    )
+
+
+@pytest.fixture
+def bench_process(folder):
+    started = []
+
+    def start(*arguments):
+        command = [sys.executable, "-c", "from benchmarks.cli import main; main()", *arguments]
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def wait_until():
+    def wait(condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+
+    return wait
+
+
+@pytest.fixture
+def has_ended():
+    def ended(pid):
+        with suppress(psutil.NoSuchProcess):
+            return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+        return True
+
+    return ended
+
+
+@pytest.fixture
+def records(folder):
+    return lambda: sorted(Path("runs").rglob("*.json"))

@@ -1,0 +1,75 @@
+import pytest
+
+import benchmarks
+
+PREDICT = "def predict(self, slots, action): return "
+CANDIDATES = "def candidates(self, slots, action): return slots[:, -1, :, None, None]\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (PREDICT + "slots", "It must give a tensor of shape (7, 3,"),
+        (PREDICT + "slots[:, -1].numpy()", "gave a ndarray"),
+        (PREDICT + "slots.squeeze()", "for an input of shape (1, 1, 3,"),
+        (PREDICT + "slots[:, -1].long()", "floating-point"),
+        (PREDICT + "slots[:, -1] / 0", "NaN"),
+        (PREDICT + "slots[:, -1].add_(1)", "changed its inputs"),
+        (PREDICT + "slots[:, -1] + (0 if action is None else action.values.zero_().sum())", "changed its"),
+        (PREDICT + "slots[:, -1] - slots[:, -1].mean(0)", "another batch"),
+        (PREDICT + "slots[:, -1] + action.values.sum(-1, True)", "On particles with state:\nTraceback"),
+        (PREDICT + "slots[:, -1, : self.setup.objects]", "objects, and those of training had"),
+        (PREDICT + "slots.squeeze(1)\nhistory = 3", "for an input of shape (7, 3, 3,"),
+        ("history = 0", "history is 0"),
+        ("def fit(self, data): self.drift += np.random.default_rng().random()", "one seed differ"),
+        ("def fit(self, data): raise __import__('benchmarks').Diverged('oh')", "It diverged: oh"),
+        ("def fit(self, data): open('nowhere')", 'mine.py", line'),
+        (
+            "shift = 0\ndef fit(self, data): self.shift = 1\n" + PREDICT + "slots[:, -1] + self.shift",
+            "after load",
+        ),
+        ("n = 0\ndef adapt(self, data): self.n += 1\n" + PREDICT + "slots[:, -1] + self.n", "does not undo"),
+        ("def state_dict(self): return {'table': np.ones(2)}", "'table' (ndarray)"),
+        ("def state_dict(self): pass", "must give a dict"),
+        ("def candidates(self, slots, action): return slots[:, -1]", "mechanisms, contexts"),
+        (
+            CANDIDATES + "def picks(self, slots, action): return slots[:, 0, :, 0].long() * 0 + 1",
+            "from 0 to 0",
+        ),
+        ("adapt = None", "lacks adapt"),
+    ],
+)
+def test_each_fault_is_named(bench, model_file, body, message):
+    result = bench("check-model", model_file(body), "--observation", "state")
+    assert result.exit_code == 1
+    assert message in result.stdout
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "pass",
+        "history = 50",
+        PREDICT + "slots[:, -1] + torch.randn_like(slots[:, -1])",
+        "def fit(self, data):\n    while True: data.sample(2, 2)",
+    ],
+)
+def test_a_sound_model_passes_and_leaves_nothing(bench, model_file, folder, body):
+    result = bench("check-model", model_file(body))
+    assert (result.exit_code, result.stdout) == (0, "mine.py:Mine passes every check.\n")
+    assert [path.name for path in folder.iterdir()] == ["mine.py"]
+
+
+def test_each_declared_observation_is_tried(model_file):
+    needs_roles = PREDICT + "slots[:, -1] + self.setup.roles.position[0]"
+    [fault] = benchmarks.check_model(model_file(needs_roles), "blocks-sticky-3")
+    assert fault.startswith("On blocks-sticky-3 with masks:")
+    ignores_keys = (
+        "observations = ('state', 'shuffled-masks')\ndef fit(self, data): assert self.setup.ordered"
+    )
+    [fault] = benchmarks.check_model(model_file(ignores_keys))
+    assert fault.startswith("On blocks-sticky-3 with shuffled-masks:")
+
+
+def test_a_model_that_shows_its_mechanisms_passes():
+    assert benchmarks.check_model("comet", "particles", observation="state") == []

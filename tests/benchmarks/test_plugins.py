@@ -1,0 +1,81 @@
+import runpy
+import sys
+
+import pytest
+
+from benchmarks.plugins import installed_models, load_plugin
+from envgen.errors import InputError
+
+
+def test_a_file_a_module_and_an_entry_point_load_the_same_source(model_file, folder, monkeypatch):
+    by_file = load_plugin(model_file(file="lab_models/net.py"))
+    by_module = load_plugin("lab_models.net:Mine")
+    info = folder / "lab-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: lab\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(
+        "[compworld.models]\nlab-net = lab_models.net:Mine\ncomet = lab_models.net:Mine\n"
+    )
+    monkeypatch.syspath_prepend(folder)
+    assert by_file.version == by_module.version == load_plugin("lab-net").version
+    assert installed_models()["comet"].value == "baselines.comet:Comet"
+
+
+def test_the_version_follows_the_source_but_not_its_line_endings(model_file, folder):
+    clean = load_plugin(model_file()).version
+    path = folder / "mine.py"
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert load_plugin("mine.py:Mine").version == clean
+    assert load_plugin(model_file("history = 2")).version != clean
+
+
+def test_a_model_may_import_its_neighbour(model_file, folder):
+    name = model_file("from neighbour_of_mine import history", "nets/mine.py")
+    (folder / "nets/neighbour_of_mine.py").write_text("history = 4")
+    assert load_plugin(name).model_type.history == 4
+
+
+def test_a_scripts_class_is_named_so_that_the_command_finds_it(model_file, folder):
+    model_file("pass", "script.py")
+    with (folder / "script.py").open("a") as script:
+        script.write("from benchmarks.plugins import load_plugin\nNAME = load_plugin(Mine).name\n")
+    assert runpy.run_path("script.py", run_name="__main__")["NAME"] == "script.py:Mine"
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "message"),
+    [
+        ("pass", "mine.py:Main", "Choose from: Base, Mine"),
+        ("pass", "mine.py", "path/to/file.py:Class"),
+        ("pass", "yours.py:Mine", "no file yours.py"),
+        ("pass", "no_such.module:Mine", "no module no_such.module"),
+        ("adapt = None", "mine.py:Mine", "lacks adapt"),
+        ("observations = ('pixels',)", "mine.py:Mine", "lacks encode"),
+        ("observations = 'state'", "mine.py:Mine", "Give a tuple"),
+        ("Settings = dict", "mine.py:Mine", "must be a dataclass"),
+    ],
+)
+def test_what_is_no_model_is_refused_by_name(model_file, body, name, message):
+    model_file(body)
+    with pytest.raises(InputError, match=message):
+        load_plugin(name)
+
+
+def test_a_modules_own_missing_import_is_not_mistaken_for_a_missing_module(model_file):
+    model_file("import no_such_library", "needs_more.py")
+    with pytest.raises(ModuleNotFoundError, match="no_such_library"):
+        load_plugin("needs_more:Mine")
+    assert "needs_more" not in sys.modules
+
+
+def test_settings_come_from_the_class_then_the_budget_then_the_user(model_file):
+    body = """
+    @__import__("dataclasses").dataclass
+    class Settings:
+        a: int = 1
+        b: int = 1
+        c: float = 1.0
+
+    budgets = {"smoke": {"b": 2, "c": 2}}
+    """
+    assert load_plugin(model_file(body)).settings("smoke", {"c": 3}) == {"a": 1, "b": 2, "c": 3.0}
