@@ -7,9 +7,10 @@ from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from baselines.layers.action_attention import ActionAttention
+from baselines.layers.motion import others
 from baselines.layers.networks import Bank, mlp
-from baselines.layers.selection import choose
-from baselines.training import COSMOS_PAPER, SMOKE, Learner, Schedule
+from baselines.layers.selection import choose, hardness_at
+from baselines.training import COSMOS_PAPER, SMOKE, Learner, Schedule, Share
 from benchmarks.model import Action, Setup
 
 KEY_WIDTH = 32
@@ -27,12 +28,12 @@ class AlignedNPS(Learner):
 
     @dataclass(frozen=True)
     class Settings(Schedule):
-        steps: NonNegativeInt = 3500
-        adapt_steps: NonNegativeInt = 500
+        steps: NonNegativeInt = 3000
+        adapt_steps: NonNegativeInt = 600
         rules: PositiveInt = 3
         rounds: PositiveInt | None = None
         """By default 3 in a domain with actions, and otherwise one for each object."""
-        soft_share: float = 0.5
+        soft_share: Share = 0.8
         """The first share of the training, in which picks are soft."""
 
     def __init__(self, setup: Setup, key_features: int = 0, value_features: int = 0) -> None:
@@ -40,9 +41,11 @@ class AlignedNPS(Learner):
         width, rules, actions = self.settings.width, self.settings.rules, setup.action_features
         self.bind = ActionAttention(key_features or self.features, setup.key_features)
         # Keys and values are joined by the slot's action, and by what earlier rounds did to it.
-        extra = actions + 1 + self.motion.outputs
+        history = 1 + self.motion.outputs
+        extra = actions + history
         keys, values = (key_features or self.features) + extra, (value_features or self.features) + extra
-        self.key = mlp(keys * (2 if actions else 1), width, 2 * KEY_WIDTH)
+        self.primary_key = mlp(keys * (2 if actions else 1), width, KEY_WIDTH)
+        self.context_key = nn.Sequential(mlp(2 * (keys - history), width, KEY_WIDTH), nn.ReLU())
         self.rule_queries = nn.Parameter(torch.randn(rules, KEY_WIDTH))
         self.left = Bank(rules, values, KEY_WIDTH)
         self.right = Bank(rules, KEY_WIDTH + 2 * values, width, width, self.motion.outputs, gain=0.1)
@@ -56,33 +59,37 @@ class AlignedNPS(Learner):
         return slots
 
     def forward(self, slots: Tensor, action: Action | None) -> Tensor:
-        keys = self.keys(slots)
-        bound = self.bind(keys, action)[..., keys.shape[-1] :]
-        values = self.values(slots, keys)
-        output = slots.new_zeros(*slots.shape[:2], self.motion.outputs)
+        labels = self.keys(slots)
+        keys = self.bind(labels, action)
+        bound = keys[..., labels.shape[-1] :]
+        values = torch.cat([self.values(slots, labels), bound], -1)
+        context_keys = self.context_key(self.motion.pairs(keys))
         updated = slots.new_zeros(*slots.shape[:2], 1)
+        output = slots.new_zeros(*slots.shape[:2], self.motion.outputs)
         for _ in range(self.settings.rounds or (slots.shape[1] if action is None else ROUNDS_WITH_ACTIONS)):
-            extra = [bound, updated, output]
-            primary, change = self._round(
-                torch.cat([keys, *extra], -1), torch.cat([values, *extra], -1), bound, updated
-            )
-            output, updated = output + primary * change[:, None], updated + primary
+            scores = self._scores(torch.cat([keys, updated, output], -1), bound) - USED_PENALTY * updated
+            pick = self._choose(scores.flatten(1)).view_as(scores)
+            # Every slot works out what it would do, so that one that was not picked gets a true gradient.
+            rule = pick + (1 - pick.sum(-1, keepdim=True)) * scores.softmax(-1)
+            outputs = self._apply_rules(torch.cat([values, updated, output], -1), rule, context_keys)
+            output = output + (pick[..., None] * outputs).sum(2)
+            updated = updated + pick.sum(-1, keepdim=True)
         return self.motion.advance(slots, output)
 
-    def _round(self, keys: Tensor, values: Tensor, bound: Tensor, updated: Tensor) -> tuple[Tensor, Tensor]:
-        """Algorithm 2: the primary slot, one-hot (batch, objects, 1), and its rule's output."""
-        soft = self.share_trained < self.settings.soft_share
+    def _scores(self, keys: Tensor, bound: Tensor) -> Tensor:
+        """Algorithm 2, line 2: (batch, objects, rules). A slot's key also describes the acted object."""
         if bound.shape[-1]:
             acted = (bound.sum(-1, keepdim=True) * keys).sum(1, keepdim=True).expand_as(keys)
             keys = torch.cat([keys, self.motion.relative(keys, acted)], -1)
-        as_primary, as_context = self.key(keys).chunk(2, -1)
-        scores = as_primary @ self.rule_queries.T * KEY_WIDTH**-0.5 - USED_PENALTY * updated
-        pick = choose(scores.flatten(1), training=self.training, soft=soft).view_as(scores)
-        primary, rule = pick.sum(2, keepdim=True), pick.sum(1)[..., None]
+        return self.primary_key(keys) @ self.rule_queries.T * KEY_WIDTH**-0.5
 
-        own = (primary * values).sum(1)
-        partial = (rule * self.left(own)).sum(1)
-        scores = (as_context * partial[:, None]).sum(-1) - USED_PENALTY * primary[..., 0].detach()
-        context = (choose(scores, training=self.training, soft=soft)[..., None] * values).sum(1)
-        inputs = torch.cat([partial, own, self.motion.relative(own, context)], -1)
-        return primary, (rule * self.right(inputs)).sum(1)
+    def _apply_rules(self, values: Tensor, rule: Tensor, context_keys: Tensor) -> Tensor:
+        """Lines 4 to 7: the rule's left half asks for a context, and its right half gives the update."""
+        partial = (rule[..., None] * self.left(values)).sum(2)
+        weights = self._choose((context_keys * partial[:, :, None]).sum(-1))
+        context = (weights[..., None] * others(values)).sum(2)
+        return self.right(torch.cat([partial, values, self.motion.relative(values, context)], -1))
+
+    def _choose(self, scores: Tensor) -> Tensor:
+        hardness = hardness_at(self.share_trained, self.settings.soft_share)
+        return choose(scores, training=self.training, hardness=hardness)

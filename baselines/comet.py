@@ -9,7 +9,8 @@ from torch.nn.functional import cross_entropy, elu_
 
 from baselines.layers.motion import Motion, coast, with_action
 from baselines.layers.networks import Bank
-from baselines.training import COMET_PAPER, SMOKE, adam, train
+from baselines.replay import Replay
+from baselines.training import COMET_PAPER, SMOKE, Share, adam, train
 from benchmarks.model import Action, Data, Setup, Window
 
 RESET_EVERY, RESET_UNTIL = 200, 0.6
@@ -32,7 +33,7 @@ class Comet(nn.Module):
     class Settings:
         mechanisms: PositiveInt = 5
         width: PositiveInt = 64
-        steps: NonNegativeInt = 5000
+        steps: NonNegativeInt = 4000
         batch: PositiveInt = 400
         """Transitions of one object each, drawn as windows of `horizon` steps."""
         rate: PositiveFloat = 1e-2
@@ -40,13 +41,15 @@ class Comet(nn.Module):
         horizon: PositiveInt | None = None
         """How many steps a winner must win. By default, the task's."""
         reset: bool = True
-        compose_steps: NonNegativeInt = 3000
+        compose_steps: NonNegativeInt = 4000
         """For composing on the training data, where there is nothing to adapt to."""
         adapt_steps: NonNegativeInt = 500
-        adapt_batch: PositiveInt = 256
+        adapt_batch: PositiveInt = 32
         adapt_rate: PositiveFloat = 3e-3
         label_horizon: PositiveInt = 5
         """The horizon of the winners that the classifier learns, unless `horizon` is shorter."""
+        replay: Share = 0.5
+        """In a domain with actions: the share of the classifier's batch that repeats its worst steps."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
@@ -88,35 +91,43 @@ class Comet(nn.Module):
     def picks(self, slots: Tensor, action: Action | None) -> Tensor:
         return self._confidences(self._pairs(slots[:, -1], action)).amax(-1).argmax(-1)
 
-    def competition_loss(self, pairs: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-        """Eq. 5, as a mean over objects and steps, and each object's winning mechanism.
+    def competition_loss(self, window: Window) -> tuple[Tensor, Tensor]:
+        """Eq. 5, as a mean over objects and steps, and the mechanisms that won.
 
         Only the winner has a gradient, so it is found without one and then run again on its own.
         """
-        with torch.no_grad():
-            winner = self._errors(pairs, target).flatten(1).argmin(1)
+        pairs, target, seen = self._examples(window)
+        winner = self._winners(pairs, target)
         mechanism, context = winner // pairs.shape[2], winner % pairs.shape[2]
         chosen = pairs[torch.arange(len(pairs)), :, context][..., self.mechanism_inputs]
-        return (self.mechanisms.route(chosen, mechanism) - target).norm(dim=-1).mean(), mechanism
+        error = (self.mechanisms.route(chosen, mechanism) - target).norm(dim=-1)
+        return (error * seen[:, None]).mean(), mechanism[seen]
 
-    def composition_loss(self, pairs: Tensor, target: Tensor) -> Tensor:
-        """The negative log-likelihood of each window's winner, given its first frame (§3.3)."""
-        with torch.no_grad():
-            winner = self._errors(pairs, target).flatten(1).argmin(1)
-        return cross_entropy(self._confidences(pairs[:, 0]).flatten(1), winner)
+    def warm_start_loss(self, window: Window) -> Tensor:
+        """Every mechanism learns from every context (C.1)."""
+        pairs, target, seen = self._examples(window)
+        return (self._errors(pairs, target) * seen[:, None, None]).mean()
+
+    def composition_losses(self, window: Window) -> Tensor:
+        """One a window: the negative log-likelihood of its winners, given its first frame (§3.3)."""
+        pairs, target, seen = self._examples(window)
+        logits = self._confidences(pairs[:, 0]).flatten(1)
+        each = cross_entropy(logits, self._winners(pairs, target), reduction="none")
+        return (each * seen).view(len(window.slots), -1).mean(1)
 
     def _compete(self, data: Data) -> None:
         settings = self.settings
         optimizer = adam(self.mechanisms.parameters())
+        windows = max(1, settings.batch // (self.horizon * self.setup.objects))
         wins = torch.zeros(settings.mechanisms, device=self.setup.device)
 
         def loss(step: int) -> Tensor:
-            pairs, target = self._examples(data, max(1, settings.batch // self.horizon), self.horizon)
+            window = data.sample(windows, self.horizon + 1)
             if step < settings.warm_start:
-                return self._errors(pairs, target).mean()
+                return self.warm_start_loss(window)
             if settings.reset and step % RESET_EVERY == 0 and step < RESET_UNTIL * settings.steps:
                 self._reset_idle(wins, optimizer)
-            value, winners = self.competition_loss(pairs, target)
+            value, winners = self.competition_loss(window)
             wins.add_(winners.bincount(minlength=len(wins)))
             return value
 
@@ -124,12 +135,12 @@ class Comet(nn.Module):
 
     def _compose(self, data: Data, steps: int) -> None:
         settings = self.settings
-        horizon = min(self.horizon, settings.label_horizon)
-
-        def loss(step: int) -> Tensor:
-            return self.composition_loss(*self._examples(data, settings.adapt_batch, horizon))
-
-        train(adam(self.confidence.parameters()), loss, steps, settings.adapt_rate)
+        frames = min(self.horizon, settings.label_horizon) + 1
+        replay = Replay(
+            data, settings.adapt_batch, frames, settings.replay if self.setup.action_features else 0
+        )
+        optimizer = adam(self.confidence.parameters())
+        train(optimizer, lambda step: replay.mean(self.composition_losses), steps, settings.adapt_rate)
 
     @torch.no_grad()
     def _reset_idle(self, wins: Tensor, optimizer: torch.optim.Optimizer) -> None:
@@ -143,16 +154,20 @@ class Comet(nn.Module):
         wins.zero_()
 
     @torch.no_grad()
-    def _examples(self, data: Data, count: int, horizon: int) -> tuple[Tensor, Tensor]:
-        """About `count` objects' windows: their pairs (n, steps, contexts, inputs) and what to predict."""
-        return self.examples(data.sample(max(1, count // self.setup.objects), horizon + 1))
-
-    def examples(self, window: Window) -> tuple[Tensor, Tensor]:
+    def _examples(self, window: Window) -> tuple[Tensor, Tensor, Tensor]:
+        """For each object of each window: its pairs (n, steps, contexts, inputs), what it must predict
+        (n, steps, outputs), and whether it stays in the frame."""
         now, then = window.slots[:, :-1], window.slots[:, 1:]
         target = self.motion.in_units(then - coast(now, self.setup.roles))
-        seen = window.visible.all(1)
-        seen |= ~seen.any()  # A batch must not be empty.
-        return self._pairs(now, window.actions).transpose(1, 2)[seen], target.transpose(1, 2)[seen]
+        pairs, target = (
+            each.transpose(1, 2).flatten(0, 1) for each in (self._pairs(now, window.actions), target)
+        )
+        return pairs, target, window.visible.all(1).flatten()
+
+    @torch.no_grad()
+    def _winners(self, pairs: Tensor, target: Tensor) -> Tensor:
+        """As mechanism × contexts + context."""
+        return self._errors(pairs, target).flatten(1).argmin(1)
 
     def _pairs(self, slots: Tensor, action: Action | None) -> Tensor:
         return self.motion.pairs(with_action(slots, action))

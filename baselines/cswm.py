@@ -43,9 +43,9 @@ class CSWM(Learner):
     def encode(self, pixels: Tensor) -> Tensor:
         return self.extractor(pixels)
 
-    def loss(self, window: Window) -> Tensor:
+    def losses(self, window: Window) -> Tensor:
         if not self.setup.image:
-            return super().loss(window)
+            return super().losses(window)
         assert window.pixels is not None
         now, then = self.encode(window.pixels.flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
         # Windows are drawn independently, so the next one in the batch is a random negative.
@@ -57,4 +57,4 @@ class CSWM(Learner):
         def energy(first: Tensor, second: Tensor) -> Tensor:
             return (first - second).square().sum(-1).mean(-1) / (2 * self.settings.sigma**2)
 
-        return (energy(predicted, target) + torch.relu(self.settings.hinge - energy(anchor, negative))).mean()
+        return energy(predicted, target) + torch.relu(self.settings.hinge - energy(anchor, negative))

@@ -9,8 +9,8 @@ from torch.nn.functional import pad
 
 from baselines.layers.motion import with_action
 from baselines.layers.networks import Bank, mlp
-from baselines.layers.selection import choose
-from baselines.training import COMET_PAPER, SMOKE, Learner, Schedule
+from baselines.layers.selection import choose, hardness_at
+from baselines.training import COMET_PAPER, SMOKE, Learner, Schedule, Share
 from benchmarks.model import Action, Setup
 
 KEY_WIDTH = 32
@@ -22,10 +22,10 @@ class NPS(Learner):
 
     @dataclass(frozen=True)
     class Settings(Schedule):
-        steps: NonNegativeInt = 6000
+        steps: NonNegativeInt = 7000
         rules: PositiveInt = 4
         """Beside the null rule, which leaves an object to coast."""
-        soft_share: float = 0.5
+        soft_share: Share = 0.8
         """The first share of the training, in which picks are soft."""
 
     def __init__(self, setup: Setup) -> None:
@@ -40,10 +40,10 @@ class NPS(Learner):
     def forward(self, slots: Tensor, action: Action | None) -> Tensor:
         features = with_action(slots, action)
         pairs = self.motion.pairs(features)
-        soft = self.share_trained < self.settings.soft_share
-        rule = choose(self._rule_logits(features), training=self.training, soft=soft)
+        hardness = hardness_at(self.share_trained, self.settings.soft_share)
+        rule = choose(self._rule_logits(features), training=self.training, hardness=hardness)
         scores = (self.context_key(pairs) * self.context_query(features)[:, :, None]).sum(-1)
-        context = choose(scores, training=self.training, soft=soft)
+        context = choose(scores, training=self.training, hardness=hardness)
         outputs = self._outputs((context[..., None] * pairs).sum(2))
         return self.motion.advance(slots, (rule[..., None] * outputs).sum(2))
 

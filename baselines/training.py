@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Annotated, Any, Literal
 
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from baselines.layers.motion import Motion
+from baselines.replay import Replay
 from benchmarks.metrics.matching import align
 from benchmarks.model import Action, Data, Diverged, Setup, Window
 from envgen.progress import progress
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 WARM_UP, DECAY = 0.03, 0.4
 """The shares of the steps over which the rate first rises from 0, and last falls to it."""
@@ -50,12 +54,13 @@ class Schedule:
     rate: PositiveFloat = 3e-3
     adapt_steps: NonNegativeInt = 1000
     adapt_batch: PositiveInt = 64
-    adapt_rate: PositiveFloat = 3e-3
+    adapt_rate: PositiveFloat = 1e-2
     width: PositiveInt = 64
-    squared: NonNegativeFloat = 1.0
-    """The weight of the squared error, which is the papers' loss."""
-    absolute: NonNegativeFloat = 1.0
-    """The weight of the absolute error, which makes positions precise."""
+    loss: Literal["squared", "absolute", "both"] | None = None
+    """The papers' is squared. By default both where there are actions: the squared error finds the rare
+    moves, and the absolute one makes them precise. Elsewhere absolute, or bounces would drown the forces."""
+    replay: Share = 0.5
+    """In a domain with actions: the share of a batch that repeats badly predicted steps."""
 
 
 class Learner(nn.Module):
@@ -78,33 +83,44 @@ class Learner(nn.Module):
         """The next slots, in the order of the prediction."""
         return window.slots[:, 1] if self.setup.ordered else align(window.slots[:, 1], predicted)
 
-    def loss(self, window: Window) -> Tensor:
-        """The mean over the objects in the frame of the weighted errors, summed over features."""
+    def losses(self, window: Window) -> Tensor:
+        """One a window: the error, summed over features and averaged over objects."""
         predicted = self(window.slots[:, 0], window.action(0))
         error = self.motion.in_units(predicted - self.target(window, predicted))
-        each = (self.settings.squared * error.square() + self.settings.absolute * error.abs()).sum(-1)
-        return (each * window.visible.all(1)).mean()
+        kind = self.settings.loss or ("both" if self.setup.action_features else "absolute")
+        # From the start, the absolute error would teach a model that nothing ever moves.
+        squared, absolute = {"squared": (1, 0), "absolute": (0, 1), "both": (1, self.share_trained)}[kind]
+        each = (squared * error.square() + absolute * error.abs()).sum(-1)
+        return (each * window.visible.all(1)).mean(1)
+
+    def pixel_loss(self, data: Data) -> Tensor:
+        """COSMOS's objective, which also tunes the perception."""
+        window = data.sample(self.settings.batch, 2)
+        return data.pixel_loss(window, self(window.slots[:, 0], window.action(0)))
 
     def fit(self, data: Data) -> None:
-        settings, tuned = self.settings, data.perception_parameters()
-        self.motion.calibrate(data, self.setup.ordered)
-
-        def loss(step: int) -> Tensor:
-            self.share_trained = step / settings.steps
-            window = data.sample(settings.batch, 2)
-            if tuned:
-                return data.pixel_loss(window, self(window.slots[:, 0], window.action(0)))
-            return self.loss(window)
-
-        train(adam([*self.parameters(), *tuned]), loss, settings.steps, settings.rate)
-        self.share_trained = 1.0
+        setup, settings, tuned = self.setup, self.settings, data.perception_parameters()
+        self.motion.calibrate(data, setup.ordered)
+        replay = Replay(
+            data, settings.batch, 2, settings.replay if setup.action_features and not setup.image else 0
+        )
+        loss = partial(self.pixel_loss, data) if tuned else partial(replay.mean, self.losses)
+        self._train([*self.parameters(), *tuned], loss, settings.steps, settings.rate)
 
     def adapt(self, data: Data) -> None:
         settings = self.settings
 
-        def loss(step: int) -> Tensor:
-            self.share_trained = step / settings.adapt_steps
-            return self.loss(data.sample(settings.adapt_batch, 2))
+        def loss() -> Tensor:
+            return self.losses(data.sample(settings.adapt_batch, 2)).mean()
 
-        train(adam(self.parameters()), loss, settings.adapt_steps, settings.adapt_rate)
+        self._train(self.parameters(), loss, settings.adapt_steps, settings.adapt_rate)
+
+    def _train(
+        self, parameters: Iterable[nn.Parameter], loss: Callable[[], Tensor], steps: int, rate: float
+    ) -> None:
+        def loss_at(step: int) -> Tensor:
+            self.share_trained = step / steps
+            return loss()
+
+        train(adam(parameters), loss_at, steps, rate)
         self.share_trained = 1.0

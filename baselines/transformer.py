@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from baselines.layers.motion import with_action
@@ -36,6 +36,7 @@ class Transformer(Learner):
     @dataclass(frozen=True)
     class Settings(Schedule):
         steps: NonNegativeInt = 5000
+        adapt_rate: PositiveFloat = 3e-3
         layers: PositiveInt = 2
         heads: PositiveInt = 4
 

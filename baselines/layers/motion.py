@@ -6,8 +6,10 @@ from torch import Tensor, nn
 from benchmarks.metrics.matching import align
 from benchmarks.model import Action, Data, Roles
 
-CALIBRATION_WINDOWS = 256
+CALIBRATION_BATCHES, CALIBRATION_WINDOWS = 64, 64
 SMALLEST_UNIT = 1e-4
+OFFSET_GAIN = 2.0
+"""Objects interact at short range, so the offset between two is magnified."""
 
 
 def coast(slots: Tensor, roles: Roles) -> Tensor:
@@ -39,7 +41,6 @@ class Motion(nn.Module):
 
     unit: Tensor
     spread: Tensor
-    position: Tensor
 
     def __init__(self, features: int, roles: Roles) -> None:
         super().__init__()
@@ -55,7 +56,7 @@ class Motion(nn.Module):
         if not groups:
             return
         residuals = []
-        for _ in range(16):
+        for _ in range(CALIBRATION_BATCHES):
             window = data.sample(CALIBRATION_WINDOWS, 2)
             now, then = window.slots.unbind(1)
             residual = (then if ordered else align(then, now)) - coast(now, self.roles)
@@ -86,6 +87,3 @@ class Motion(nn.Module):
         other = others(features)
         own = features.unsqueeze(-2).expand_as(other)
         return torch.cat([own, self.relative(own, other)], -1)
-
-
-OFFSET_GAIN = 2.0

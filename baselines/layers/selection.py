@@ -2,14 +2,25 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import gumbel_softmax
 
 
-def choose(logits: Tensor, *, training: bool, soft: bool = False) -> Tensor:
-    """Weights over the last axis: a Gumbel sample in training, and otherwise the largest logit, one-hot.
+def choose(logits: Tensor, *, training: bool, hardness: float = 1.0) -> Tensor:
+    """Weights over the last axis. Outside training, the largest logit, one-hot.
 
-    Unless `soft`, the sample is one-hot too, with the soft one's gradient (straight-through).
+    In training, at a `hardness` of 1, a one-hot Gumbel sample with the gradient of its softmax
+    (straight-through). Below 1 it is that softmax itself, with the noise scaled down.
     """
     if training:
-        return gumbel_softmax(logits, hard=not soft)
-    return torch.zeros_like(logits).scatter_(-1, logits.argmax(-1, keepdim=True), 1.0)
+        logits = logits - hardness * torch.empty_like(logits).exponential_().clamp_(min=1e-20).log()
+        if hardness < 1:
+            return logits.softmax(-1)
+    hard = torch.zeros_like(logits).scatter_(-1, logits.argmax(-1, keepdim=True), 1.0)
+    if not training:
+        return hard
+    soft = logits.softmax(-1)
+    return hard + (soft - soft.detach())
+
+
+def hardness_at(share_trained: float, soft_share: float) -> float:
+    """Rises from 0 to 1 over the first `soft_share` of the training."""
+    return share_trained / soft_share if share_trained < soft_share else 1.0
