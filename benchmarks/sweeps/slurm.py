@@ -23,7 +23,9 @@ class SlurmJobs:
         try:
             import submitit
         except ImportError as error:
-            raise InputError("--slurm needs submitit. Install it: pip install 'compworld[slurm]'.") from error
+            raise InputError(
+                "--slurm needs submitit. Install it with `pip install '.[slurm]'` in CompWorld's folder."
+            ) from error
         _check_partition(partition)
         self.pause = POLL_SECONDS[budget]
         self.running: dict[Job, Any] = {}

@@ -15,14 +15,14 @@ pytestmark = [
 SMALL = ["--tasks", "blocks-entity-3", "--budget", "smoke"]
 
 
-def test_a_sweep_runs_on_slurm_past_a_crash_and_a_cancelled_job(bench, model_file, records):
+def test_a_sweep_runs_on_slurm_past_a_crash_and_a_killed_job(bench, model_file, records):
     body = """
     def fit(self, data):
         pathlib.Path(f"job-{os.environ['SLURM_JOB_ID']}").touch()
         if self.setup.seed == 0:
             raise KeyError("mine")
         if self.setup.seed == 1:
-            os.system("scancel --signal=KILL $SLURM_JOB_ID")
+            os.kill(os.getppid(), 9)  # The job itself, as when a node runs out of memory.
             time.sleep(300)
     """
     arguments = ["sweep", "--models", model_file(body), *SMALL, "--slurm", "ci"]

@@ -151,5 +151,5 @@ def test_slurm_without_its_extra_or_its_commands_says_so(bench, monkeypatch, fol
     monkeypatch.setenv("PATH", "")
     assert bench("sweep", *SMALL, "--slurm", "main").exit_code == 2
     monkeypatch.setitem(sys.modules, "submitit", None)
-    assert "compworld[slurm]" in bench("sweep", *SMALL, "--slurm", "main").stderr
+    assert ".[slurm]" in bench("sweep", *SMALL, "--slurm", "main").stderr
     assert not list(folder.iterdir())
