@@ -1,4 +1,4 @@
-"""COMET (Lei et al., 2024): mechanisms compete for the data, and a classifier then learns when each applies."""
+"""COMET (Lei et al., 2024): mechanisms compete for the data; a classifier then learns when each applies."""
 
 from dataclasses import dataclass
 
@@ -56,11 +56,8 @@ class Comet(nn.Module):
         self.setup, self.settings = setup, self.Settings(**setup.settings)
         self.horizon = self.settings.horizon or setup.horizon
         self.motion = Motion(setup.features, setup.roles)
-        inputs, width, count = (
-            setup.features + setup.action_features,
-            self.settings.width,
-            self.settings.mechanisms,
-        )
+        inputs = setup.features + setup.action_features
+        width, count = self.settings.width, self.settings.mechanisms
         # What never changes, such as colour, may decide when a mechanism applies but not what it does.
         seen = [*self.motion.changing, *range(setup.features, inputs)]
         self.mechanism_inputs = [*seen, *(inputs + feature for feature in seen)]
@@ -122,7 +119,8 @@ class Comet(nn.Module):
         wins = torch.zeros(settings.mechanisms, device=self.setup.device)
 
         def loss(step: int) -> Tensor:
-            window = data.sample(windows, self.horizon + 1)
+            with torch.no_grad():  # COMET never tunes its perception.
+                window = data.sample(windows, self.horizon + 1)
             if step < settings.warm_start:
                 return self.warm_start_loss(window)
             if settings.reset and step % RESET_EVERY == 0 and step < RESET_UNTIL * settings.steps:
@@ -144,7 +142,7 @@ class Comet(nn.Module):
 
     @torch.no_grad()
     def _reset_idle(self, wins: Tensor, optimizer: torch.optim.Optimizer) -> None:
-        """The idlest mechanism, if it is idle, becomes a noisy copy of the busiest, Adam's moments and all."""
+        """One idle mechanism becomes a noisy copy of the busiest, Adam's moments and all."""
         idlest, busiest = wins.argmin(), wins.argmax()
         if wins[idlest] < IDLE * wins.mean():
             for parameter in self.mechanisms.parameters():

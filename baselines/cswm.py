@@ -52,7 +52,7 @@ class CSWM(Learner):
         return self.contrastive_loss(self(now, window.action(0)), then, now, now.roll(1, 0))
 
     def contrastive_loss(self, predicted: Tensor, target: Tensor, anchor: Tensor, negative: Tensor) -> Tensor:
-        """The paper's Eqs. 5 and 6: the prediction's energy, and a hinge that keeps other states away."""
+        """The paper's loss: the prediction's energy, and a hinge that keeps other states away."""
 
         def energy(first: Tensor, second: Tensor) -> Tensor:
             return (first - second).square().sum(-1).mean(-1) / (2 * self.settings.sigma**2)

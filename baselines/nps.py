@@ -1,4 +1,4 @@
-"""Neural Production Systems (Goyal et al., 2021), in parallel form: every object picks a rule and a context."""
+"""Neural Production Systems (Goyal et al., 2021), in parallel: each object picks a rule and a context."""
 
 from dataclasses import dataclass
 

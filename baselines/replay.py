@@ -27,7 +27,8 @@ class Replay:
 
     def mean(self, losses: Callable[[Window], Tensor]) -> Tensor:
         """The mean of `losses`, which gives one value a window, over the next batch."""
-        window = self.data.sample(self.fresh, self.frames)
+        with torch.no_grad():
+            window = self.data.sample(self.fresh, self.frames)
         if not self.replayed:
             return losses(window).mean()
         fresh = _tensors(window)
@@ -42,7 +43,7 @@ class Replay:
         worst = each[: self.fresh].topk(min(CAPACITY, max(1, int(KEPT * self.fresh)))).indices
         places = (self.written + torch.arange(len(worst))) % CAPACITY
         for old, new in zip(self.ring, fresh, strict=True):
-            old[places] = new[worst].detach()
+            old[places] = new[worst]
         self.written += len(worst)
         return each.mean()
 

@@ -20,6 +20,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 WARM_UP, DECAY = 0.03, 0.4
 """The shares of the steps over which the rate first rises from 0, and last falls to it."""
 MAX_GRADIENT_NORM = 1.0
+MAX_TUNING_BATCH = 64
+"""COSMOS's batch, the largest that it could fit on a 48 GB GPU with the perception's gradients."""
 
 SMOKE = {"steps": 20, "adapt_steps": 4, "batch": 16, "adapt_batch": 16, "width": 16}
 COMET_PAPER = {"batch": 1024, "rate": 1e-4, "adapt_batch": 1024, "adapt_rate": 1e-4}
@@ -95,7 +97,7 @@ class Learner(nn.Module):
 
     def pixel_loss(self, data: Data) -> Tensor:
         """COSMOS's objective, which also tunes the perception."""
-        window = data.sample(self.settings.batch, 2)
+        window = data.sample(min(self.settings.batch, MAX_TUNING_BATCH), 2)
         return data.pixel_loss(window, self(window.slots[:, 0], window.action(0)))
 
     def fit(self, data: Data) -> None:

@@ -16,7 +16,7 @@ TIE = 1e-12
 
 
 class Ranks(NamedTuple):
-    """For each prediction, the targets that are nearer than its own, and those as near, its own among them."""
+    """For each prediction: how many targets are nearer than its own, and how many as near, with its own."""
 
     nearer: Ints
     tied: Ints

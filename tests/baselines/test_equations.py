@@ -1,0 +1,189 @@
+"""Each model against its paper's equation, worked out again with plain loops."""
+
+from itertools import permutations, product
+
+import numpy as np
+import pytest
+import torch
+
+from baselines.layers.action_attention import ActionAttention
+from baselines.layers.selection import choose
+from benchmarks.model import Action, Window
+
+
+def bank_member(bank, member, inputs, activation):
+    layers = [
+        (w[member].detach().numpy(), b[member, 0].detach().numpy())
+        for w, b in zip(bank.weights, bank.biases, strict=True)
+    ]
+    for weight, bias in layers[:-1]:
+        inputs = activation(inputs @ weight + bias)
+    return inputs @ layers[-1][0] + layers[-1][1]
+
+
+def elu(x):
+    return np.where(x > 0, x, np.expm1(x))
+
+
+def relu(x):
+    return np.maximum(x, 0)
+
+
+def pair(own, other):
+    return np.concatenate([own, 2 * (other[:2] - own[:2]), other[2:]])
+
+
+def contexts(i):
+    return [(i + 1) % 3, (i + 2) % 3]
+
+
+def comet_errors(model, frames, i):
+    """(mechanism, context) → Σ_τ d(z + Δz(m, j), z′), for object i."""
+    z = frames.numpy()[..., :4]
+    return {
+        (m, j): sum(
+            np.linalg.norm(
+                z[t, i] + bank_member(model.mechanisms, m, pair(z[t, i], z[t, j]), elu) - z[t + 1, i]
+            )
+            for t in range(len(z) - 1)
+        )
+        for m, j in product(range(5), contexts(i))
+    }
+
+
+@pytest.mark.parametrize("horizon", [1, 4])
+def test_comet_competes_by_its_equation_5(make, window, horizon):
+    model, batch = make("comet", actions=False), window(4, horizon + 1, actions=False)
+    errors = [comet_errors(model, frames, i) for frames in batch.slots for i in range(3)]
+    loss, winners = model.competition_loss(batch)
+    assert loss.item() == pytest.approx(sum(min(each.values()) for each in errors) / (12 * horizon), rel=1e-5)
+    assert winners.tolist() == [min(each, key=each.get)[0] for each in errors]
+    everyone = np.mean([list(each.values()) for each in errors]) / horizon
+    assert model.warm_start_loss(batch).item() == pytest.approx(everyone, rel=1e-5)
+
+
+def test_only_the_mechanisms_that_won_get_a_gradient(make, window):
+    model = make("comet", actions=False)
+    loss, winners = model.competition_loss(window(1, 3, actions=False))
+    loss.backward()
+    moved = model.mechanisms.weights[0].grad.abs().sum((1, 2)).nonzero()[:, 0]
+    assert moved.tolist() == sorted(set(winners.tolist()))
+
+
+def test_comet_composes_by_the_likelihood_of_the_winner(make, window):
+    model, batch = make("comet", actions=False), window(1, 3, actions=False)
+    z, expected = batch.slots[0, 0].numpy(), []
+    for i in range(3):
+        errors = comet_errors(model, batch.slots[0], i)
+        odds = {
+            (m, j): np.exp(bank_member(model.confidence, m, pair(z[i], z[j]), relu)[0]) for m, j in errors
+        }
+        expected.append(-np.log(odds[min(errors, key=errors.get)] / sum(odds.values())))
+    assert model.composition_losses(batch).item() == pytest.approx(np.mean(expected), rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["comet", "nps"])
+def test_a_prediction_is_a_candidate_of_the_mechanism_that_was_picked(make, window, name):
+    model, batch = make(name), window(20)
+    inputs = batch.slots[:, :1], batch.action(0)
+    picked = model.candidates(*inputs).take_along_dim(model.picks(*inputs)[..., None, None, None], 2)[:, :, 0]
+    assert (picked - model.predict(*inputs)[:, :, None]).norm(dim=-1).amin(-1).max() < 1e-5
+
+
+@pytest.mark.parametrize("name", ["nps", "cswm", "transformer", "aligned-nps", "cosmos", "cosmos-symbols"])
+@pytest.mark.parametrize(("loss", "expected"), [("squared", 25 + 4), ("absolute", 7 + 2), ("both", 29 + 9)])
+def test_the_next_step_loss_is_the_error_averaged_over_objects(make, window, name, loss, expected):
+    model, batch = make(name, loss=loss), window(1)
+    batch.slots[:, 1] = model.predict(batch.slots[:, :1], batch.action(0)).detach()
+    batch.slots[0, 1, 0, :2] += torch.tensor([3.0, -4.0])
+    batch.slots[0, 1, 1, 3] += 2
+    batch.slots[0, 1, 2, 0] += 100
+    batch.visible[0, 1, 2] = False
+    assert model.losses(batch).item() == pytest.approx(expected / 3, rel=1e-5)
+
+
+def test_howm_takes_the_least_loss_over_slot_orders(make, window):
+    model, batch = make("howm", ordered=False, loss="squared"), window(8, ordered=False)
+    batch.slots[..., 4:] = 0
+    predicted = model.predict(batch.slots[:, :1], batch.action(0))
+    each = [
+        (predicted - batch.slots[:, 1, list(order)]).square().sum((1, 2)) / 3
+        for order in permutations(range(3))
+    ]
+    assert model.losses(batch).tolist() == pytest.approx(torch.stack(each).amin(0).tolist(), rel=1e-5)
+
+
+def test_cswm_from_pixels_minimises_energy_plus_hinge(make):
+    model = make("cswm", image=(3, 64, 64), embedding=1)
+    zero = torch.zeros(2, 2, 1)
+    predicted = torch.tensor([[[1.0], [0.0]], [[0.0], [0.0]]])
+    negative = torch.tensor([[[0.5], [0.5]], [[3.0], [3.0]]])
+    # With σ = 0.5 the energy is twice the mean square: 1 + (1 − 0.5), and 0 + nothing.
+    assert model.contrastive_loss(predicted, zero, zero, negative).tolist() == [1.5, 0.0]
+
+
+def test_a_collapsed_extractor_pays_the_whole_hinge(make):
+    model = make("cswm", image=(3, 64, 64), actions=False)
+    for parameter in model.parameters():
+        torch.nn.init.zeros_(parameter)
+    batch = Window(torch.zeros(4, 2, 3, 0), None, torch.ones(4, 2, 3), torch.rand(4, 2, 3, 64, 64))
+    assert model.losses(batch).tolist() == [1.0] * 4
+
+
+def test_cswm_updates_a_node_from_the_sum_of_its_messages(make, window):
+    model, batch = make("cswm", edge_actions=False), window(1)
+    z, a = batch.slots[0, 0], batch.actions.values[0, 0]
+    for i, predicted in enumerate(model.predict(batch.slots[:, :1], batch.action(0))[0]):
+        messages = sum(
+            model.graph.edge(torch.from_numpy(pair(z[i].numpy(), z[j].numpy()))) for j in contexts(i)
+        )
+        change = model.graph.node(torch.cat([z[i], a[i], messages]))
+        assert torch.allclose(predicted, torch.cat([z[i, :4] + change, z[i, 4:]]), atol=1e-5)
+
+
+@pytest.mark.parametrize(("edge_actions", "reached"), [(False, [0]), (True, [0, 1, 2])])
+def test_an_action_reaches_other_objects_through_the_edges_alone(make, window, edge_actions, reached):
+    model, slots = make("cswm", edge_actions=edge_actions), window(1).slots[:, :1]
+    north, east = (model.predict(slots, Action(torch.eye(12)[chosen].view(1, 3, 4))) for chosen in (0, 1))
+    assert (north != east).any(-1)[0].nonzero()[:, 0].tolist() == reached
+
+
+def test_action_attention_takes_its_softmax_over_slots():
+    attention = ActionAttention(2, 2)
+    attention.query, attention.key = torch.nn.Identity(), torch.nn.Identity()
+    slots = torch.tensor([[[np.log(3.0), 9.0], [0.0, 0.0]]], dtype=torch.float32)
+    action = Action(torch.tensor([[[0.0, 1.0], [0.0, 0.0]]]), torch.eye(2)[None])
+    assert torch.allclose(attention(slots, action)[0, :, 2:], torch.tensor([[0, 0.75], [0, 0.25]]))
+
+
+@pytest.mark.parametrize("name", ["aligned-nps", "cosmos", "cosmos-symbols"])
+@pytest.mark.parametrize("rounds", [1, 2, 3])
+def test_each_round_updates_one_more_slot(make, window, name, rounds):
+    batch = window(10)
+    predicted = make(name, rounds=rounds).predict(batch.slots[:, :1], batch.action(0))
+    assert (predicted != batch.slots[:, 0]).any(-1).sum(1).tolist() == [rounds] * 10
+
+
+@pytest.mark.parametrize(
+    ("name", "same_primary", "same_update"),
+    [("aligned-nps", False, False), ("cosmos", True, False), ("cosmos-symbols", True, True)],
+)
+def test_what_the_symbols_leave_out_reaches_only_the_neural_parts(
+    make, window, name, same_primary, same_update
+):
+    model, batch = make(name, rounds=1), window(40)
+    slots = batch.slots[:, :1]
+    altered = slots + 3 * torch.eye(7)[2]
+    first, second = (model.predict(each, batch.action(0)) - each[:, 0] for each in (slots, altered))
+    assert (first != 0).any(-1).equal((second != 0).any(-1)) == same_primary
+    assert torch.allclose(first, second, atol=1e-5) == same_update
+
+
+def test_a_hard_pick_is_a_one_hot_sample_of_the_softmax_with_a_gradient():
+    torch.manual_seed(0)
+    logits = torch.tensor([0.0, np.log(3.0)], dtype=torch.float32, requires_grad=True)
+    picks = choose(logits.expand(4000, 2), training=True)
+    assert set(picks.flatten().tolist()) == {0.0, 1.0}
+    assert picks[:, 1].mean().item() == pytest.approx(0.75, abs=0.03)
+    picks[:, 1].sum().backward()
+    assert logits.grad[1] > 0 > logits.grad[0]

@@ -1,0 +1,59 @@
+import pytest
+import torch
+
+import benchmarks
+from baselines.layers.motion import coast
+from benchmarks.model import Action, Roles
+from benchmarks.plugins import installed_models, load_plugin
+from benchmarks.tasks import BUDGETS, TASKS
+
+MODELS = [name for name, point in installed_models().items() if point.value.startswith("baselines.")]
+UNORDERED = ["aligned-nps", "cosmos", "cosmos-symbols", "howm", "copy"]
+ONE_A_DOMAIN = ["blocks-sticky-5", "particles", "traffic", "hockey"]
+
+
+@pytest.mark.parametrize(
+    ("model", "task"),
+    [(model, task) for model in MODELS for task in ONE_A_DOMAIN]
+    + [("cswm", task) for task in TASKS if task not in ONE_A_DOMAIN],
+)
+def test_a_model_runs_to_a_record(model, task, tmp_path):
+    record = benchmarks.run(model, task, budget="smoke", results=tmp_path)
+    assert record.status == "ok"
+    assert record.samples[record.headline.metric] > 0
+    assert ("disentanglement" in record.metrics) == (model in ("comet", "nps") and "blocks" not in task)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_budget_has_valid_settings(name):
+    plugin = load_plugin(name)
+    assert len({frozenset(plugin.settings(budget, {})) for budget in BUDGETS}) == 1
+
+
+@pytest.mark.parametrize(("name", "ordered"), [(n, True) for n in MODELS] + [(n, False) for n in UNORDERED])
+def test_reordering_the_slots_reorders_the_prediction_and_nothing_else(make, window, name, ordered):
+    model, batch, order = make(name, ordered=ordered), window(16, ordered=ordered), [1, 0, 2]
+    slots, action = batch.slots[:, :1], batch.action(0)
+    reordered = model.predict(slots[:, :, order], action[:, order] if ordered else action)
+    assert torch.allclose(reordered, model.predict(slots, action)[:, order], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "constant-velocity"])
+@pytest.mark.parametrize("objects", [1, 2, 8])
+def test_a_model_takes_any_number_of_objects(make, name, objects):
+    slots = torch.rand(2, 1, objects, 7)
+    predicted = make(name, actions=False).predict(slots, None)
+    assert predicted.shape == (2, objects, 7)
+    assert predicted[..., 4:].equal(slots[:, 0, :, 4:]), "constant features are carried over"
+
+
+def test_constant_velocity_moves_the_acted_object_into_whatever_is_there(make):
+    slots = torch.zeros(1, 1, 3, 7)
+    slots[0, 0, :, 1] = torch.tensor([0.0, 1.0, 2.0])
+    east = Action(torch.eye(12)[1].view(1, 3, 4))
+    assert make("constant-velocity").predict(slots, east)[0, :, :2].tolist() == [[0, 1], [0, 1], [0, 2]]
+
+
+def test_coasting_adds_the_velocity_in_the_units_of_the_position():
+    roles = Roles(position=(0, 1), velocity=(2, 3), velocity_gain=0.5)
+    assert coast(torch.tensor([1.0, 1.0, 2.0, -4.0, 9.0]), roles).tolist() == [2, -1, 2, -4, 9]
