@@ -75,6 +75,8 @@ def _end_with_parent(pipe: int) -> None:
 
 
 def _do(work: str, key: str, request: Request) -> None:
+    from benchmarks.evaluator.protocol import splits_used
+    from benchmarks.perception.masked import FromMasks
     from benchmarks.planned import plan
     from benchmarks.runs import execute, threads_for
     from benchmarks.sweeps.outcome import finished
@@ -92,6 +94,9 @@ def _do(work: str, key: str, request: Request) -> None:
         perception = planned.perception()
         if work == "symbols":
             perception.symbols()
+        elif isinstance(perception, FromMasks):
+            for split in splits_used(planned.domain, request.split):
+                perception.encoded(split)
 
 
 def _main(work: str, key: str, request: str) -> int:

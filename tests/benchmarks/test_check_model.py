@@ -73,3 +73,11 @@ def test_each_declared_observation_is_tried(model_file):
 
 def test_a_model_that_shows_its_mechanisms_passes():
     assert benchmarks.check_model("comet", "particles", observation="state") == []
+
+
+@pytest.mark.parametrize(
+    ("slots", "message"), [("pixels.mean(2)[:, :3, :4]", "passes"), ("pixels.mean((2, 3))", "encode() gave")]
+)
+def test_a_models_own_encoder_is_tried_on_pictures(bench, model_file, slots, message):
+    body = f"observations = ('pixels',)\ndef encode(self, pixels): return {slots}\n{PREDICT}slots[:, -1]"
+    assert message in bench("check-model", model_file(body), "--task", "blocks-sticky-3").stdout

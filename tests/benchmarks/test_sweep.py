@@ -9,6 +9,7 @@ import benchmarks
 from benchmarks.request import Request
 from benchmarks.sweeps import schedule
 from benchmarks.sweeps.combinations import combinations
+from benchmarks.sweeps.job import _do
 from envgen.errors import InputError
 
 SMALL = ["--tasks", "blocks-entity-3", "--budget", "smoke"]
@@ -153,3 +154,25 @@ def test_slurm_without_its_extra_or_its_commands_says_so(bench, monkeypatch, fol
     monkeypatch.setitem(sys.modules, "submitit", None)
     assert ".[slurm]" in bench("sweep", *SMALL, "--slurm", "main").stderr
     assert not list(folder.iterdir())
+
+
+def test_a_run_from_masks_finds_all_that_it_shares_in_the_cache(pretend, folder, monkeypatch):
+    monkeypatch.setenv("COMPWORLD_CACHE", str(folder / "cache"))
+    cached = []
+
+    def start(job):
+        _do(job.work, job.key, job.request)
+        cached.append(sorted((folder / "cache").rglob("*")))
+        pretend.running.append(job)
+
+    pretend.start = start
+    outcome = benchmarks.sweep(["copy"], ["blocks-entity-3"], seeds=[0], observation="masks", budget="smoke")
+    after_preparing, after_running = cached
+    assert after_running == after_preparing
+    assert outcome.records[0].status == "ok"
+
+
+def test_a_model_edited_during_a_sweep_is_not_run_under_the_old_key(pretend, model_file):
+    pretend.start = lambda job: (model_file("history = 2"), _do(job.work, job.key, job.request))
+    with pytest.raises(InputError, match="changed since the sweep began"):
+        benchmarks.sweep([model_file()], ["blocks-entity-3"], budget="smoke")
