@@ -1,19 +1,34 @@
 """Perception: the slots that every model on a task is given."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from benchmarks.perception.base import Perception
+from benchmarks.perception.frames import Frames
 from benchmarks.perception.frozen import Frozen
+from benchmarks.perception.neural import Neural
+from benchmarks.perception.pixels import Pixels
 from benchmarks.perception.pretrained import require
-from benchmarks.perception.settings import ENCODERS, SMOKE, SYMBOLS, VERSION, with_overrides
+from benchmarks.perception.sam import Sam
+from benchmarks.perception.settings import mask_settings, pixel_settings
 from benchmarks.perception.state import State
+from benchmarks.perception.symbols import vocabulary
+from benchmarks.perception.tuned import Tuned
 from envgen.domain import Domain
 from envgen.errors import InputError
+from envgen.storage.manifest import checksum
 from envgen.storage.read import StoredDataset
+
+BY_ENCODER: dict[str, Callable[..., Perception]] = {
+    "patch": Frozen,
+    "template": Frozen,
+    "resnet": Tuned,
+    "contrastive": Neural,
+}
 
 
 def describe(
@@ -29,19 +44,33 @@ def describe(
         if overrides:
             raise InputError("--observation state has no perception settings. Leave out --set perception.*.")
         return {}
-    if observation not in ("masks", "shuffled-masks") or budget == "paper":
-        raise InputError(f"--observation {observation} is not available at budget {budget}.")
+    if observation == "pixels":
+        if uses_symbols:
+            raise InputError(
+                "--observation pixels has no slots to give symbols for. Use --observation masks."
+            )
+        return pixel_settings(domain.spec.size, budget, overrides)
     if observation != "masks" and not domain.layout.moves:
         raise InputError(f"--observation {observation} is for blocks alone. Use --observation masks.")
-    encoder = "template" if domain.layout.velocity else "patch"
-    defaults = {"encoder": encoder, **ENCODERS[encoder], **SYMBOLS}
-    if budget == "smoke":
-        defaults |= {name: value for name, value in SMOKE.items() if name in defaults}
-    settings = {"version": VERSION, **with_overrides(defaults, overrides)}
+
+    settings = mask_settings(domain.layout, budget, overrides, sam=observation == "sam")
     if uses_symbols:
+        vocabulary(domain.names("train"))
         require("vision", "Naming symbols from images")
-    else:
+    else:  # Dropped, not refused, so that one sweep can hold models with and without symbols.
         del settings["symbols_model"]
+    if observation == "sam" and sam_checkpoint is None:
+        require("vision", "--observation sam")
+    elif sam_checkpoint is not None:
+        if "sam_model" in overrides:
+            raise InputError(
+                "--sam-checkpoint and perception.sam_model both name the model. Give one of them."
+            )
+        if not sam_checkpoint.is_file():
+            raise InputError(f"There is no file {sam_checkpoint}. Give one of Meta's sam_vit_*.pth files.")
+        require("sam", "--sam-checkpoint")
+        del settings["sam_model"]
+        settings["sam_checkpoint"] = checksum(sam_checkpoint)
     return settings
 
 
@@ -56,4 +85,9 @@ def perceive(
     """The perception that `describe` gave the settings of, trained now or taken from the cache."""
     if observation == "state":
         return State(dataset, device)
-    return Frozen(dataset, device, settings, ordered=observation == "masks")
+    if observation == "pixels":
+        return Pixels(dataset, device, settings)
+    frames = (
+        Sam(dataset, settings, device, sam_checkpoint) if observation == "sam" else partial(Frames, dataset)
+    )
+    return BY_ENCODER[settings["encoder"]](dataset, device, settings, observation == "masks", frames)

@@ -31,9 +31,24 @@ class Frames:
         """Pixels and masks, in the shape that `rows` has."""
         return self._dataset.images(self.split, rows)
 
+    def read_matched(self, rows: Ints) -> tuple[Images, Images]:
+        """The same, with mask k + 1 on the stored object k. The evaluator needs that, and then shuffles."""
+        return self.read(rows)
+
+    def prepare(self) -> None:
+        """Make the masks, where they are not the dataset's own."""
+
+    def report(self) -> dict[str, tuple[float, int]]:
+        """Scores of the masks, each with its sample count."""
+        return {}
+
+    def some_rows(self, count: int) -> Ints:
+        """At most `count`, and the same in every run."""
+        return np.sort(np.random.default_rng(0).permutation(len(self))[:count])
+
     def sample(self, count: int) -> Iterator[tuple[Images, Images]]:
-        """At most `count` frames, the same in every run, a few at a time."""
-        rows = np.sort(np.random.default_rng(0).permutation(len(self))[:count])
+        """The frames of `some_rows`, a few at a time."""
+        rows = self.some_rows(count)
         for part in np.array_split(rows, min(len(rows), 1 + len(rows) * self.size**2 // PIXELS_AT_ONCE)):
             yield self.read(part)
 

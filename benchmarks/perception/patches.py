@@ -1,6 +1,7 @@
 """The slot autoencoder for objects that stand in cells: a centroid, and a code of the patch round it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,15 @@ from benchmarks.perception.frames import Frames
 from benchmarks.perception.regions import Regions
 from benchmarks.perception.store import Tensors
 from envgen.domain import Images, Ints
+from envgen.errors import InputError
 
 WIDTH, BATCH = 64, 128
 CODE_NOISE = 0.2
 """Added in training. Codes have unit spread, so different objects are pushed well apart."""
 LEAST_SPREAD = 1e-4
 MOST_CROPS = 256
+MOST_REACH = 2
+"""In sides of a square with the usual object's area."""
 
 
 class PatchAutoencoder:
@@ -36,10 +40,17 @@ class PatchAutoencoder:
 
     @staticmethod
     def learn(frames: Frames, settings: Mapping[str, Any]) -> Tensors:
-        def sampled() -> Any:
+        def sampled() -> Iterator[Regions]:
             return (Regions(*images, frames.objects) for images in frames.sample(settings["frames"]))
 
-        reach = max(regions.reach(_centres(regions), regions.area > 0) for regions in sampled())
+        reaches, areas = [], []
+        for regions in sampled():
+            reaches.append(regions.reach(_centres(regions), regions.area > 0))
+            areas.extend(regions.area[regions.area > 0])
+        if not areas:
+            raise InputError("No mask of the training frames shows an object. Use --observation masks.")
+        # One stray mask from Segment Anything must not make every patch as large as the frame.
+        reach = min(max(reaches), ceil(MOST_REACH * np.sqrt(np.median(areas))))
         parts = [each.patches(each.color, _centres(each), reach)[each.area > 0] for each in sampled()]
         distinct, which = _distinct(np.concatenate(parts))
         commonest = np.argsort(-np.bincount(which), kind="stable")

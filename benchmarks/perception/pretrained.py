@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pickle import UnpicklingError
 from typing import Any
 
 from envgen.errors import InputError
@@ -21,6 +22,8 @@ def loading(what: str, way_out: str) -> Iterator[None]:
         yield
     except Exception as error:  # The hub, safetensors, torch and each tokenizer raise errors of their own.
         cause = " ".join(str(error).split()) or type(error).__name__
+        if isinstance(error, UnpicklingError | KeyError):  # torch's own advice is to run the file's code.
+            cause = "it is damaged, or is not such a model's weights."
         raise InputError(f"{what} cannot be loaded: {cause:.160}\n{way_out}") from error
 
 

@@ -1,11 +1,17 @@
 """The probe: the only part of a perception that is fitted on true positions, and no model sees it."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import pad
+
+from benchmarks.metrics.matching import align
+from benchmarks.perception.descent import descend, repeatable
 
 RIDGE = 1e-8
 """Enough to settle features that never vary."""
+WIDTH, BATCH, RATE = 128, 128, 5e-3
+IN_STORED_ORDER = 0.15
+"""The share of the steps before a set of positions is matched in any order."""
 
 
 class LinearProbe:
@@ -17,3 +23,37 @@ class LinearProbe:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         return inputs @ self.weights[:-1] + self.weights[-1]
+
+
+class NetworkProbe:
+    """A small network from (n, features) to one position (n, 2), or to a set of them (n, objects, 2)."""
+
+    def __init__(self, inputs: Tensor, positions: Tensor, steps: int) -> None:
+        self.shape = positions.shape[1:]
+        self.mean, self.spread = inputs.mean(0), inputs.var(0, correction=0).mean().sqrt() + 1e-6
+        self.origin = positions.reshape(-1, 2).mean(0)
+        self.unit = (positions - self.origin).square().mean().sqrt() + 1e-6
+        done = 0
+
+        def loss() -> Tensor:
+            nonlocal done
+            done += 1
+            batch = torch.randint(len(inputs), (BATCH,))
+            found, truth = self._read(inputs[batch]), positions[batch]
+            # The stored order comes first: where it follows the objects' looks, it is the easiest to learn.
+            if truth.ndim == 3 and done > IN_STORED_ORDER * steps:
+                truth = align(truth, found)
+            return (found - truth).norm(dim=-1).mean() / self.unit
+
+        with repeatable():
+            layers = nn.Linear(inputs.shape[1], WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU()
+            self.network = nn.Sequential(*layers, nn.Linear(WIDTH, self.shape.numel()))
+            descend(self.network, loss, steps, RATE)
+
+    @torch.no_grad()
+    def __call__(self, inputs: Tensor) -> Tensor:
+        return self._read(inputs)
+
+    def _read(self, inputs: Tensor) -> Tensor:
+        outputs = self.network((inputs - self.mean) / self.spread)
+        return outputs.unflatten(-1, self.shape) * self.unit + self.origin

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from envgen.domain import Layout
 from envgen.errors import InputError, unknown
 
 VERSION = 1
@@ -13,19 +14,55 @@ VERSION = 1
 ENCODERS: dict[str, dict[str, Any]] = {
     "patch": {"code": 8, "frames": 1000, "steps": 1500, "rate": 3e-3},
     "template": {"code": 8, "frames": 2000, "kinds": 16},
-    "resnet": {"code": 64, "width": 64, "steps": 10_000, "batch": 64, "rate": 3e-4},
-    "contrastive": {"code": 8, "width": 64, "steps": 50_000, "batch": 1024, "rate": 5e-4},
+    "resnet": {"code": 64, "width": 64, "steps": 10_000, "batch": 64, "rate": 3e-4, "probe_steps": 5000},
+    "contrastive": {
+        "code": 8,
+        "width": 64,
+        "steps": 50_000,
+        "batch": 1024,
+        "rate": 5e-4,
+        "probe_steps": 5000,
+    },
 }
-SMOKE = {"frames": 200, "steps": 200}
+SMOKE: dict[str, dict[str, Any]] = {
+    "patch": {"frames": 200, "steps": 200},
+    "template": {"frames": 200},
+    "resnet": {"code": 16, "width": 4, "steps": 5, "batch": 16, "probe_steps": 30},
+    "contrastive": {"width": 4, "steps": 5, "batch": 16, "probe_steps": 30},
+}
+REDUCED_SIDE = 64
 SYMBOLS = {"symbols_model": "google/siglip-base-patch16-224"}
 SAM = {"sam_model": "facebook/sam-vit-base", "sam_points": 8}
 
-LIMITS = {"code": 1024, "width": 1024, "kinds": 64, "frames": 20_000, "side": 1024, "sam_points": 64}
+LIMITS = {"code": 1024, "width": 1024, "kinds": 64, "frames": 20_000, "sam_points": 64}
 
 
-def with_overrides(defaults: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+def encoders_for(layout: Layout) -> tuple[str, str]:
+    """The small encoder and the paper's. Where the state has a velocity, a slot needs two frames."""
+    return ("template", "contrastive") if layout.velocity else ("patch", "resnet")
+
+
+def mask_settings(layout: Layout, budget: str, overrides: Mapping[str, Any], sam: bool) -> dict[str, Any]:
+    valid = encoders_for(layout)
+    encoder = overrides.get("encoder", valid[budget == "paper"])
+    if encoder not in valid:
+        raise unknown("perception.encoder", str(encoder), valid)
+    own = ENCODERS[encoder] | (SMOKE[encoder] if budget == "smoke" else {})
+    return _with_overrides({"encoder": encoder, **own, **SYMBOLS, **(SAM if sam else {})}, overrides)
+
+
+def pixel_settings(size: int, budget: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    side = size if budget == "paper" else min(size, REDUCED_SIDE)
+    steps = {"smoke": 30, "cpu": 1000, "paper": 5000}[budget]
+    settings = _with_overrides({"side": side, "probe_steps": steps}, overrides)
+    if settings["side"] > size:
+        raise InputError(f"perception.side is above the frames' own {size} px. Choose from 1 to {size}.")
+    return settings
+
+
+def _with_overrides(defaults: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Numbers are positive, and text is not empty."""
-    settings = dict(defaults)
+    settings = {"version": VERSION, **defaults}
     for name, value in overrides.items():
         if name not in defaults:
             raise unknown("setting", f"perception.{name}", (f"perception.{each}" for each in defaults))

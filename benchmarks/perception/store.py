@@ -27,13 +27,15 @@ def entry(kind: str, *depends_on: Any) -> Path:
 
 def cached(path: Path, make: Callable[[], Tensors]) -> Tensors:
     """The entry's tensors. They are made when they are absent or damaged, by one process alone."""
+    # A whole entry needs no lock, so runs do not queue for it and the cache may be read-only.
+    if tensors := _read(path):
+        return tensors
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
+        if tensors := _read(path):
+            return tensors
         if path.exists():
-            try:
-                return _read(path)
-            except Exception:  # torch documents no narrower set for a damaged file.
-                log.warning("The cached %s is damaged. Making it again.", path)
+            log.warning("The cached %s is damaged. Making it again.", path)
         tensors, buffer = make(), io.BytesIO()
         torch.save({path.stem: tensors}, buffer)
         write_whole(path, buffer.getvalue())
@@ -45,8 +47,11 @@ def digest(tensors: Mapping[str, Tensor]) -> str:
     return hashlib.sha256(b"".join(tensors[name].numpy().tobytes() for name in sorted(tensors))).hexdigest()
 
 
-def _read(path: Path) -> Tensors:
-    with zipfile.ZipFile(path) as archive:  # torch.load does not check the archive's own checksums.
-        if archive.testzip():
-            raise ValueError("a checksum fails")
-    return torch.load(path, map_location="cpu", weights_only=True)[path.stem]
+def _read(path: Path) -> Tensors | None:
+    try:
+        with zipfile.ZipFile(path) as archive:  # torch.load does not check the archive's own checksums.
+            if archive.testzip():
+                return None
+        return torch.load(path, map_location="cpu", weights_only=True)[path.stem]
+    except Exception:  # torch documents no narrower set for a damaged file.
+        return None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import torch
 from PIL import Image, ImageOps
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, mse_loss
 
 from benchmarks.perception.descent import descend, repeatable
 from benchmarks.perception.pretrained import from_hub
@@ -64,35 +64,45 @@ def _ask(model_name: str, crops: Tensor, prompts: Mapping[str, list[str]]) -> Te
     return {name: torch.cosine_similarity(images, text, dim=-1).argmax(1) for name, text in texts.items()}
 
 
-def head(features: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(features, WIDTH), nn.ELU(), nn.Linear(WIDTH, outputs))
-
-
-def label_loss(logits: Tensor, labels: list[Tensor], sizes: tuple[int, ...]) -> Tensor:
-    pairs = zip(logits.split(list(sizes), -1), labels, strict=True)
-    return torch.stack([cross_entropy(part, label) for part, label in pairs]).sum()
-
-
 class DistilledSymbols:
-    """The attributes come from a slot's code, its last features, and the position from its first two."""
+    """A frozen head on a slot's code, which is its last features.
 
-    def __init__(self, codes: Tensor, labels: Tensors, sizes: tuple[int, ...], device: torch.device) -> None:
+    The position is the slot's first two features or, where examples of it are given, the head's too.
+    """
+
+    def __init__(
+        self,
+        codes: Tensor,
+        labels: Tensors,
+        sizes: tuple[int, ...],
+        device: torch.device,
+        position: Tensor | None = None,
+        steps: int = STEPS,
+    ) -> None:
         self.sizes, self.code = sizes, codes.shape[1]
+        examples = {"codes": codes, **labels} | ({} if position is None else {"position": position})
+        self.outputs = [*sizes, 0 if position is None else 2]
+
+        def loss() -> Tensor:
+            batch = torch.randint(len(codes), (BATCH,))
+            noisy = codes[batch] + NOISE * torch.randn(BATCH, self.code)
+            *logits, place = self.head(noisy).split(self.outputs, -1)
+            terms = list(map(cross_entropy, logits, (label[batch] for label in labels.values())))
+            if position is not None:
+                terms.append(mse_loss(place, position[batch]))
+            return torch.stack(terms).sum()
+
+        def learn() -> Tensors:
+            descend(self.head, loss, steps, RATE)
+            return self.head.state_dict()
+
         with repeatable():
-            self.head = head(self.code, sum(sizes))
-
-            def loss() -> Tensor:
-                batch = torch.randint(len(codes), (BATCH,))
-                logits = self.head(codes[batch] + NOISE * torch.randn(BATCH, self.code))
-                return label_loss(logits, [label[batch] for label in labels.values()], sizes)
-
-            def learn() -> Tensors:
-                descend(self.head, loss, STEPS, RATE)
-                return self.head.state_dict()
-
-            path = entry("heads", digest({"codes": codes, **labels}), sizes, WIDTH, STEPS, RATE, NOISE)
+            layers = nn.Linear(self.code, WIDTH), nn.ELU(), nn.Linear(WIDTH, sum(self.outputs))
+            self.head = nn.Sequential(*layers)
+            path = entry("heads", digest(examples), sizes, WIDTH, steps, RATE, NOISE)
             self.head.load_state_dict(cached(path, learn))
         self.head.requires_grad_(False).to(device)
 
     def __call__(self, slots: Tensor) -> tuple[list[Tensor], Tensor]:
-        return list(self.head(slots[..., -self.code :]).split(self.sizes, -1)), slots[..., :2]
+        *logits, place = self.head(slots[..., -self.code :]).split(self.outputs, -1)
+        return logits, place if self.outputs[-1] else slots[..., :2]

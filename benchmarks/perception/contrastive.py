@@ -1,0 +1,46 @@
+"""COMET's encoder (A.1): a CNN on two masked frames, trained with C-SWM's contrastive loss."""
+
+from math import ceil
+
+import torch
+from torch import Tensor, nn
+
+SIGMA, HINGE = 0.5, 1.0
+"""C-SWM's own values."""
+
+
+class ContrastiveEncoder(nn.Module):
+    frames = 2
+    """How many consecutive frames `loss` takes."""
+
+    def __init__(self, size: int, width: int, code: int) -> None:
+        super().__init__()
+        hidden = 8 * width
+        self.encoder = nn.Sequential()
+        for inputs in (6, width, width):
+            self.encoder.extend([nn.Conv2d(inputs, width, 5, 2, 2), nn.BatchNorm2d(width), nn.ReLU()])
+        self.encoder.extend([nn.Flatten(), _perceptron(width * ceil(size / 8) ** 2, hidden, code)])
+        # The graph network serves the loss alone. Models bring their own.
+        self.edge = _perceptron(2 * code, hidden, hidden)
+        self.node = _perceptron(code + hidden, hidden, code)
+
+    def forward(self, masked: Tensor) -> Tensor:
+        """(..., 6, size, size) → (..., code)."""
+        return self.encoder(masked.flatten(0, -4)).unflatten(0, masked.shape[:-3])
+
+    def loss(self, masked: Tensor) -> Tensor:
+        """For (batch, 2, objects, 6, size, size), drawn independently: a neighbour is a random negative."""
+        now, then = self(masked).unbind(1)
+        pairs = torch.cat(torch.broadcast_tensors(now[:, :, None], now[:, None]), -1)
+        apart = 1 - torch.eye(now.shape[1], device=now.device)[..., None]
+        predicted = now + self.node(torch.cat([now, (self.edge(pairs) * apart).sum(2)], -1))
+        return (_energy(predicted, then) + torch.relu(HINGE - _energy(now, now.roll(1, 0)))).mean()
+
+
+def _energy(first: Tensor, second: Tensor) -> Tensor:
+    return (first - second).square().sum(-1).mean(-1) / (2 * SIGMA**2)
+
+
+def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    layers = nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.LayerNorm(hidden), nn.ReLU()
+    return nn.Sequential(*layers, nn.Linear(hidden, outputs))

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+import torch
+
+import benchmarks
+from benchmarks.episodes import Episodes
+from benchmarks.perception.contrastive import ContrastiveEncoder
+from benchmarks.perception.resnet import SlotAutoencoder
+
+ROWS = np.arange(6)
+
+
+def test_the_trunk_has_as_many_weights_as_resnet_18():
+    with torch.device("meta"):
+        trunk = SlotAutoencoder(224, 64, 64).trunk
+    # The published 11,689,512, less the classifier.
+    assert sum(weight.numel() for weight in trunk.parameters()) == 11_689_512 - (512 * 1000 + 1000)
+
+
+def test_the_contrastive_loss_is_the_energy_plus_the_hinge(monkeypatch):
+    network = ContrastiveEncoder(8, 1, 1)
+    torch.nn.init.zeros_(network.node[-1].weight)
+    torch.nn.init.constant_(network.node[-1].bias, 0.1)
+    monkeypatch.setattr(network, "forward", lambda slots: slots)
+    slots = torch.tensor([[0.0, 0.1], [0.5, 0.9]]).view(2, 2, 1, 1)
+    # Predictions 0.1 and 0.6 have energies 0 and 2 × 0.3². The negatives lie at 2 × 0.5².
+    assert network.loss(slots).item() == pytest.approx((0 + 0.18) / 2 + (1 - 0.5))
+
+
+def test_a_tuned_window_shows_the_slots_that_are_scored(data, see):
+    perception = see(data("blocks"), "shuffled-masks", encoder="resnet")
+    episodes = Episodes(perception, "train")
+    frozen, tuned = perception.windows(episodes, 0), perception.windows(episodes, 0)
+    expected = frozen.sample(4, 2)
+    tuned.perception_parameters()
+    window = tuned.sample(4, 2)
+    assert expected.pixels is None and window.pixels.shape == (4, 2, 3, 32, 32)
+    assert torch.allclose(window.slots, expected.slots, atol=1e-3)
+    predicted = window.slots[:, 0].detach()
+    drawn = perception.decode(predicted).movedim(-1, 1)
+    errors = [(drawn - window.pixels[:, frame]).square().mean().item() for frame in (0, 1)]
+    assert tuned.pixel_loss(window, predicted).item() == pytest.approx(sum(errors))
+
+
+def test_a_run_tunes_its_own_copy_and_its_checkpoint_keeps_it(data, see, stand_in_labeller, tmp_path):
+    before = see(data("blocks"), encoder="resnet")
+    settings = {"steps": 3, "perception.encoder": "resnet", "perception.symbols_model": "stand-in"}
+    options = {"data": data("blocks").folder, "observation": "masks", "budget": "smoke", "settings": settings}
+    record = benchmarks.run("cosmos", results=tmp_path, **options)
+    checkpoint = record.path(tmp_path).with_suffix(".pt")
+    tuned = torch.load(checkpoint, weights_only=True)["perception"]
+    for name in ("trunk.0.0.weight", "decoder.0.weight"):
+        assert not tuned[name].equal(before.network.state_dict()[name])
+    assert (
+        see(data("blocks"), encoder="resnet")
+        .network.decoder[0]
+        .weight.equal(before.network.decoder[0].weight)
+    )
+    again = benchmarks.run("cosmos", checkpoint=checkpoint, results=tmp_path / "again")
+    assert record.status == "ok" and again.metrics == record.metrics
+
+
+def test_comet_runs_on_eight_contrastive_numbers(data, see, tmp_path):
+    assert see(data("particles"), encoder="contrastive").slots("adapt", ROWS).shape == (6, 4, 8)
+    options = {"observation": "masks", "budget": "smoke", "settings": {"perception.encoder": "contrastive"}}
+    record = benchmarks.run("comet", data=data("particles").folder, results=tmp_path, **options)
+    assert record.status == "ok" and {"disentanglement", "probe_error"} <= set(record.metrics)
+
+
+def test_each_object_is_encoded_from_its_own_pixels_in_two_frames(data, see):
+    perception = see(data("particles"), encoder="contrastive")
+    frames = perception.frames("val")
+    recent = perception.recent(frames, np.array([25, 26]))  # The second episode begins at row 25.
+    assert recent.tolist() == [[25, 25], [25, 26]]
+    pixels, masks = frames.read(recent)
+    expected = np.concatenate(pixels[1] * (masks[1] == 3)[..., None], -1) / 255
+    assert np.allclose(perception.masked(pixels, masks, 3)[1, 2].movedim(0, -1), expected)
+
+
+@pytest.mark.parametrize(("domain", "encoder"), [("blocks", "resnet"), ("particles", "contrastive")])
+def test_training_makes_no_tensor_on_another_device(data, see, domain, encoder):
+    perception = see(data(domain), encoder=encoder)
+    perception.device = torch.device("meta")
+    frames, network = perception.frames("train"), perception.network.to("meta").train()
+    rows = np.array([[1, 2], [2, 3]])[:, : network.frames]
+    loss = network.loss(perception.masked(*frames.read(perception.recent(frames, rows)), 3))
+    loss.backward()
+    assert loss.is_meta and all(weight.grad.is_meta for weight in network.parameters())
