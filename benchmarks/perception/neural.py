@@ -94,6 +94,7 @@ class Neural(FromMasks):
         """The small perception tells which crop each object is, and where its centroid lies."""
         small = encoders_for(self.dataset.domain.layout)[0]
         settings = {**self.settings, "encoder": small, **ENCODERS[small]}
+        settings["steps"] = min(settings["steps"], self.settings["steps"])
         teacher = Frozen(self.dataset, torch.device("cpu"), settings, self.ordered, self.frames)
         rows, seen = teacher.sample("train", PROBE_FRAMES)
         logits, position = teacher.symbols()(teacher.slots("train", rows)[seen])

@@ -43,7 +43,8 @@ class PatchAutoencoder:
         def sampled() -> Iterator[Regions]:
             return (Regions(*images, frames.objects) for images in frames.sample(settings["frames"]))
 
-        reaches, areas = [], []
+        reaches: list[int] = []
+        areas: list[int] = []
         for regions in sampled():
             reaches.append(regions.reach(_centres(regions), regions.area > 0))
             areas.extend(regions.area[regions.area > 0])
@@ -119,7 +120,7 @@ def _centres(regions: Regions) -> Ints:
     return np.floor(regions.centroid() + 0.5).astype(np.intp)
 
 
-def _distinct(patches: Any) -> tuple[Images, Ints]:
+def _distinct(patches: Images) -> tuple[Images, Ints]:
     """The different patches, in an order that the objects' own does not affect, and which each one is."""
     contents = [patch.tobytes() for patch in patches]
     number = {content: index for index, content in enumerate(sorted(set(contents)))}

@@ -1,5 +1,7 @@
 """Each object's pixels in a batch of frames. Only they are visited, since most of a frame is background."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -49,7 +51,7 @@ class Regions:
             whole[self.owner[meets] - self.label[meets] + beside[meets]] = False
         return whole
 
-    def patches(self, values: NDArray[np.number], centres: Ints, reach: int) -> NDArray[np.number]:
+    def patches(self, values: NDArray[Any], centres: Ints, reach: int) -> NDArray[Any]:
         """(regions, side, side, channels): each region's own `values` round its centre, on zeros."""
         side = 2 * reach + 1
         row = self.row + (reach - centres[:, 0]).take(self.owner)

@@ -16,7 +16,7 @@ def learn_ripple(centroids: Floats, whole: Bools, step: Ints) -> Floats:
     usable = (step[3:] >= 3)[:, None] & whole[3:] & whole[2:-1] & whole[1:-2] & whole[:-3]
     design = np.diff(_waves(centroids), 3, axis=0)[usable].reshape(-1, HARMONICS**2)
     jerk = np.diff(centroids, 3, axis=0)[usable].ravel()
-    amplitudes = np.zeros(HARMONICS**2)
+    amplitudes: Floats = np.zeros(HARMONICS**2)
     for _ in range(ROUNDS):
         weighted = design.T / (np.abs(jerk - design @ amplitudes) + LEAST_RESIDUAL)
         amplitudes = np.linalg.solve(weighted @ design + RIDGE * np.eye(HARMONICS**2), weighted @ jerk)

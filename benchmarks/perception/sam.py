@@ -112,7 +112,7 @@ class SamFrames(Frames):
         return pixels, masks
 
     def report(self) -> dict[str, tuple[float, int]]:
-        scores = []
+        scores: list[float] = []
         for row in self.some_rows(IOU_FRAMES)[:, None]:
             truth = self._dataset.rows(self.split, row, ["masks"])["masks"]
             scores.extend(match(self.read(row)[1], truth, self.objects)[1])

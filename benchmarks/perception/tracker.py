@@ -120,7 +120,7 @@ def _measure(regions: Regions, background: Floats) -> tuple[Floats, Floats, Floa
     """Each pixel's ink, then each region's centroid by intensity and its summed ink."""
     ink = _ink(regions.color, background, regions.row * regions.size + regions.column)
     # The least weight gives a centroid to a sliver that is too faint to differ from the background.
-    weight = sum(np.abs(channel) for channel in ink.T) + np.float32(1e-6)
+    weight = np.abs(ink[:, 0]) + np.abs(ink[:, 1]) + np.abs(ink[:, 2]) + np.float32(1e-6)
     return ink, regions.centroid(weight), np.stack([regions.total(channel) for channel in ink.T], 1)
 
 

@@ -10,8 +10,8 @@ from benchmarks.episodes import Episodes, reorder
 from benchmarks.model import Model, Window
 from benchmarks.perception.neural import Neural
 from benchmarks.perception.resnet import SlotAutoencoder
+from benchmarks.perception.store import Tensors
 from benchmarks.windows import Windows
-from envgen.domain import Ints
 
 
 class Tuned(Neural):
@@ -21,11 +21,10 @@ class Tuned(Neural):
     tuned = False
     """Whether this copy may have left the cached weights, and so the cached slots."""
 
-    def slots(self, split: str, rows: Ints) -> Tensor:
-        if not self.tuned:
-            return super().slots(split, rows)
-        self.frames(split).prepare()
-        return self.encode(self.frames(split), rows)[0]
+    def encoded(self, split: str) -> Tensors:
+        if self.tuned and split not in self._splits:  # These are one run's own, and stay out of the cache.
+            self._splits[split] = self._encode(self.frames(split))
+        return super().encoded(split)
 
     def draw(self, slots: Tensor) -> Tensor:
         return self.network.decode(slots * self.spread + self.centre)
@@ -39,6 +38,7 @@ class Tuned(Neural):
 
     def follow(self, model: Model, learned_from: Episodes) -> bool:
         if self.tuned:
+            self._splits.clear()
             self.__dict__.pop("probe", None)
             learned_from.forget_slots()
         return self.tuned

@@ -56,6 +56,7 @@ def test_a_run_tunes_its_own_copy_and_its_checkpoint_keeps_it(data, see, stand_i
         .network.decoder[0]
         .weight.equal(before.network.decoder[0].weight)
     )
+    assert before.slots("eval", ROWS).allclose(before.encode(before.frames("eval"), ROWS)[0], atol=1e-3)
     again = benchmarks.run("cosmos", checkpoint=checkpoint, results=tmp_path / "again")
     assert record.status == "ok" and again.metrics == record.metrics
 
