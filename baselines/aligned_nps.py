@@ -33,7 +33,7 @@ class AlignedNPS(Learner):
         rules: PositiveInt = 3
         rounds: PositiveInt | None = None
         """By default 3 in a domain with actions, and otherwise one for each object."""
-        soft_share: Share = 0.8
+        soft_share: Share = 0.95
         """The first share of the training, in which picks are soft."""
 
     def __init__(self, setup: Setup, key_features: int = 0, value_features: int = 0) -> None:

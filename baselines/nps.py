@@ -25,7 +25,7 @@ class NPS(Learner):
         steps: NonNegativeInt = 7000
         rules: PositiveInt = 4
         """Beside the null rule, which leaves an object to coast."""
-        soft_share: Share = 0.8
+        soft_share: Share = 0.95
         """The first share of the training, in which picks are soft."""
 
     def __init__(self, setup: Setup) -> None:

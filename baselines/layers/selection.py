@@ -3,17 +3,20 @@
 import torch
 from torch import Tensor
 
+COLDEST = 0.1
+
 
 def choose(logits: Tensor, *, training: bool, hardness: float = 1.0) -> Tensor:
     """Weights over the last axis. Outside training, the largest logit, one-hot.
 
     In training, at a `hardness` of 1, a one-hot Gumbel sample with the gradient of its softmax
-    (straight-through). Below 1 it is that softmax itself, with the noise scaled down.
+    (straight-through). From 0 to 1 it is a softmax whose noise rises and whose temperature falls to
+    `COLDEST`. Without that fall, a model comes to rely on blends that it is later denied.
     """
     if training:
         logits = logits - hardness * torch.empty_like(logits).exponential_().clamp_(min=1e-20).log()
         if hardness < 1:
-            return logits.softmax(-1)
+            return (logits / COLDEST**hardness).softmax(-1)
     hard = torch.zeros_like(logits).scatter_(-1, logits.argmax(-1, keepdim=True), 1.0)
     if not training:
         return hard

@@ -10,7 +10,7 @@ from benchmarks.metrics.matching import MAX_OBJECTS, least_total
 from envgen.domain import Floats, Ints
 
 # Pairs are compared a tile at a time, which bounds the memory and stays in the processor's cache.
-TILE_ROWS, TILE_COLUMNS = 16, 1024
+TILE_ROWS, TILE_COLUMNS = 32, 256
 TIE = 1e-12
 """Distances closer than this share of the squared norms differ by rounding alone."""
 
