@@ -16,7 +16,11 @@ from benchmarks.model import Action, Setup, Window
 class CSWM(Learner):
     version = 1
     observations = ("state", "masks", "pixels")
-    budgets = {"smoke": SMOKE, "paper": {**COMET_PAPER, "width": 512, "rate": 5e-4}}
+    budgets = {
+        "smoke": SMOKE,
+        "cpu/pixels": {"steps": 1000, "adapt_steps": 200, "adapt_rate": 3e-3},
+        "paper": {**COMET_PAPER, "width": 512, "rate": 5e-4},
+    }
 
     @dataclass(frozen=True)
     class Settings(Schedule):

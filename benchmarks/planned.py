@@ -106,7 +106,7 @@ def plan(request: Request) -> PlannedRun:
             "model_version": plugin.version,
             "label": request.label or None,
             "observation": observation,
-            "settings": plugin.settings(budget, own),
+            "settings": plugin.settings(budget, own, observation),
             "perception": describe(observation, domain, budget, theirs, plugin.uses_symbols, sam),
             "budget": budget,
             "split": request.split,

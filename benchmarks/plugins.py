@@ -62,11 +62,12 @@ class Plugin:
         """The names of those that hold the model's own code."""
         return [base.__module__ for base in _own_bases(self.model_type)]
 
-    def settings(self, budget: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    def settings(self, budget: str, overrides: Mapping[str, Any], observation: str = "") -> dict[str, Any]:
         """The class's defaults, then its values for the budget, then the user's."""
         from pydantic import TypeAdapter, ValidationError
 
-        given = {**getattr(self.model_type, "budgets", {}).get(budget, {}), **overrides}
+        budgets = getattr(self.model_type, "budgets", {})
+        given = {**budgets.get(budget, {}), **budgets.get(f"{budget}/{observation}", {}), **overrides}
         declared = getattr(self.model_type, "Settings", None)
         if declared is None:
             return as_json(given)

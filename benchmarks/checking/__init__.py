@@ -36,10 +36,10 @@ def check_model(
         return [str(error)]
     if observation:
         check_observation(plugin, observation)
-    values = plugin.settings("smoke", settings or {})
     faults: dict[str, list[str]] = {}
     with threads_for("smoke"):
         for name, seen in _cases(plugin, task, observation):
+            values = plugin.settings("smoke", settings or {}, seen)
             found = Trial(plugin, _perception(plugin, name, seen), values).faults()
             log.info("%s with %s: %s", name, seen, "FAULT" if found else "ok")
             for fault in found:

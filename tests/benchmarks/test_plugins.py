@@ -76,6 +76,7 @@ def test_settings_come_from_the_class_then_the_budget_then_the_user(model_file):
         b: int = 1
         c: float = 1.0
 
-    budgets = {"smoke": {"b": 2, "c": 2}}
+    budgets = {"smoke": {"b": 2, "c": 2}, "smoke/pixels": {"b": 4}}
     """
     assert load_plugin(model_file(body)).settings("smoke", {"c": 3}) == {"a": 1, "b": 2, "c": 3.0}
+    assert load_plugin(model_file(body)).settings("smoke", {}, "pixels") == {"a": 1, "b": 4, "c": 2.0}
