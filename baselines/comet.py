@@ -18,6 +18,8 @@ RESET_EVERY, RESET_UNTIL = 200, 0.6
 IDLE = 0.4
 """A mechanism is idle when it wins less than this much of an equal share."""
 RESET_NOISE = 0.02
+TIE = 0.1
+"""Errors this close, in units of the usual residual, are equally good."""
 
 
 class Comet(nn.Module):
@@ -94,7 +96,7 @@ class Comet(nn.Module):
         Only the winner has a gradient, so it is found without one and then run again on its own.
         """
         pairs, target, seen = self._examples(window)
-        winner = self._winners(pairs, target)
+        winner = self._choice_errors(pairs, target).argmin(1)
         mechanism, context = winner // pairs.shape[2], winner % pairs.shape[2]
         chosen = pairs[torch.arange(len(pairs)), :, context][..., self.mechanism_inputs]
         error = (self.mechanisms.route(chosen, mechanism) - target).norm(dim=-1)
@@ -109,7 +111,13 @@ class Comet(nn.Module):
         """One a window: the negative log-likelihood of its winners, given its first frame (§3.3)."""
         pairs, target, seen = self._examples(window)
         logits = self._confidences(pairs[:, 0]).flatten(1)
-        each = cross_entropy(logits, self._winners(pairs, target), reduction="none")
+        errors = self._choice_errors(pairs, target)
+        if self.setup.action_features:
+            # On a grid many choices give the very same move, so any that ties with the winner is right.
+            wrong = errors > errors.amin(1, keepdim=True) + TIE
+            each = logits.logsumexp(1) - logits.masked_fill(wrong, -torch.inf).logsumexp(1)
+        else:
+            each = cross_entropy(logits, errors.argmin(1), reduction="none")
         return (each * seen).view(len(window.slots), -1).mean(1)
 
     def _compete(self, data: Data) -> None:
@@ -163,9 +171,9 @@ class Comet(nn.Module):
         return pairs, target, window.visible.all(1).flatten()
 
     @torch.no_grad()
-    def _winners(self, pairs: Tensor, target: Tensor) -> Tensor:
-        """As mechanism × contexts + context."""
-        return self._errors(pairs, target).flatten(1).argmin(1)
+    def _choice_errors(self, pairs: Tensor, target: Tensor) -> Tensor:
+        """(n, choices), where a choice is mechanism × contexts + context."""
+        return self._errors(pairs, target).flatten(1)
 
     def _pairs(self, slots: Tensor, action: Action | None) -> Tensor:
         return self.motion.pairs(with_action(slots, action))

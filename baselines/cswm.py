@@ -18,7 +18,7 @@ class CSWM(Learner):
     observations = ("state", "masks", "pixels")
     budgets = {
         "smoke": SMOKE,
-        "cpu/pixels": {"steps": 1000, "adapt_steps": 200, "adapt_rate": 3e-3},
+        "cpu/pixels": {"steps": 1500, "adapt_steps": 400, "adapt_rate": 3e-3},
         "paper": {**COMET_PAPER, "width": 512, "rate": 5e-4},
     }
 

@@ -29,4 +29,6 @@ class ObjectExtractor(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(batch, channels, height, width) → (batch, slots, features)."""
-        return self.encoder(self.maps(adaptive_avg_pool2d(pixels, SIDE)).flatten(2))
+        if pixels.shape[-1] != SIDE:  # Pooling is slow even when it has nothing to do.
+            pixels = adaptive_avg_pool2d(pixels, SIDE)
+        return self.encoder(self.maps(pixels).flatten(2))

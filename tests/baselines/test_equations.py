@@ -82,6 +82,15 @@ def test_comet_composes_by_the_likelihood_of_the_winner(make, window):
     assert model.composition_losses(batch).item() == pytest.approx(np.mean(expected), rel=1e-5)
 
 
+def test_with_actions_any_choice_that_ties_with_the_winner_is_right(make, window):
+    model, batch = make("comet"), window(1)
+    for parameter in model.parameters():
+        torch.nn.init.zeros_(parameter)
+    batch.slots[:, 1] = batch.slots[:, 0]
+    model.mechanisms.biases[-1].data[:, 0, 0] = torch.tensor([0.0, 0.05, 1.0, 1.0, 1.0])
+    assert model.composition_losses(batch).item() == pytest.approx(-np.log(2 / 5))
+
+
 @pytest.mark.parametrize("name", ["comet", "nps"])
 def test_a_prediction_is_a_candidate_of_the_mechanism_that_was_picked(make, window, name):
     model, batch = make(name), window(20)
