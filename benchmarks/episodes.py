@@ -49,11 +49,11 @@ class Episodes:
         self.rows = np.flatnonzero(keep)
         self.episode = column("episode_idx").long()
         self.step = column("step_idx").long() - perception.lead
-        self.remaining = torch.from_numpy(columns["ep_len"][episode] - step - 1)[keep].long()
+        self.remaining = torch.from_numpy((columns["ep_len"][episode] - step - 1)[keep]).long()
         if not self.remaining.any():
             raise InputError(f"No episode of {split}.h5 is long enough. Use data with more --steps.")
         self.state = column("state")
-        self.order = self._shuffle(episode)[keep]
+        self.order = self._shuffle(episode)[torch.from_numpy(keep)]
         self.position = reorder(self.state[..., :2], self.order)
         self.visible = column("visible").gather(1, self.order).bool()
         self.mechanism = column("mechanism").gather(1, self.order)
