@@ -49,10 +49,11 @@ def charts(table: Table) -> list[Chart]:
         name for row in rows for record in row.finished for name, curve in record.curves.items() if curve
     }
     drawn = []
-    for name in sorted(names - {f"{name}_control" for name in names}):
+    for name in sorted(names - {f"{name}_{ending}" for name in names for ending in metrics.CONTROLS}):
         curves = {row.name: curve for row in rows if (curve := row.curve(name))}
-        if control := next(filter(None, (row.curve(f"{name}_control") for row in rows)), None):
-            curves["(control)"] = control
+        for ending, title in metrics.CONTROLS.items():
+            if control := next(filter(None, (row.curve(f"{name}_{ending}") for row in rows)), None):
+                curves[f"({title})"] = control
         drawn.append(_chart(name, curves))
     return drawn
 
@@ -74,7 +75,8 @@ def _heatmap(row: Row, name: str) -> Heatmap:
     order = list(range(len(matrix.columns)))
     if name == "disentanglement" and shares:
         # Putting each column at the row that it serves most turns a one-to-one match into a diagonal.
-        order.sort(key=lambda column: max(range(len(shares)), key=lambda index: shares[index][column]))
+        columns = list(zip(*shares, strict=True))
+        order.sort(key=lambda index: (not any(columns[index]), columns[index].index(max(columns[index]))))
     return Heatmap(
         f"{row.name}, seed {record.seed}" + ("" if name == "disentanglement" else f": {name}"),
         [matrix.columns[column] for column in order],

@@ -44,12 +44,27 @@ SIMULATORS = (
     "simulator, not from CARLA, and hockey from our implementation of STS2's rules."
 )
 STATES = (
-    "The paper learns particles and traffic from masked images. Evidence on state skips perception, and "
-    "evidence on masks uses our own encoder, frozen at budget cpu."
+    "The paper learns particles and traffic from masked images. Evidence on state skips perception. On masks "
+    "at budget cpu, a slot holds its object's centroid, which makes perception much easier than in the paper."
 )
-BUDGET = "Budget cpu trains small networks for a minute or two on one core."
-COMET_DEPARTURES = (RESET, SIMULATORS, STATES, BUDGET)
-THRESHOLD = "The paper shows matrices and gives no score. The score and its threshold are ours."
+MODELS = (
+    "The models are our own implementations. Each predicts what constant velocity leaves unexplained, and "
+    "docs/models.md lists all their departures."
+)
+MECHANISMS = (
+    "Our COMET has five mechanisms on every task, though traffic has six true ones and hockey eight. They do "
+    "not see features that never change, such as colour."
+)
+RIVALS = (
+    "Our nps and cswm train on an absolute error, not a squared one, and nps trains mostly with soft picks."
+)
+BUDGET = "Budget cpu trains networks 64 wide for about a minute on one core."
+COMET_MODELS = (RESET, MECHANISMS, RIVALS, MODELS, BUDGET)
+COMET_DEPARTURES = (SIMULATORS, STATES, *COMET_MODELS)
+THRESHOLD = (
+    "The paper shows matrices and gives no score. The score and its threshold are ours. It goes by motion, "
+    "so it cannot tell apart true mechanisms that move alike, as cruising and standing do."
+)
 
 COSMOS = "COSMOS (Sehgal et al., arXiv 2310.12690)"
 COSMOS_TASKS = ("blocks-entity-5", "blocks-sticky-5", "blocks-team-5")
@@ -62,9 +77,16 @@ COSMOS_DEPARTURES = (
     "Only evidence on sam uses Segment Anything. On masks the slots also keep their order.",
     "Rows on state are never used: their symbols are the true attributes, so they do not test this paper.",
     "The blocks and their held-out scenes are our reconstruction, and only the 5-object tasks are used.",
+    "Symbols come from SigLIP, not CLIP, through a small head that has learned its labels.",
+    "Our cosmos and aligned-nps train mostly with soft picks, and seldom update a slot twice in a step.",
+    "At budget cpu the loss is on slots, not on pixels, and half of each batch repeats the hardest steps.",
+    MODELS,
     BUDGET,
 )
-GNN = "The paper's GNN is howm. Where a table has no such row, cswm stands in for it."
+GNN = (
+    "The paper's GNN is howm. Where a table has no such row, cswm stands in for it. In ours, actions also "
+    "reach the edges, so that a partner can respond to one."
+)
 
 CLAIMS = (
     Claim(
@@ -141,8 +163,7 @@ CLAIMS = (
         lowest(metric("adaptation_error"), "cswm", ("comet",), ("nps",)),
         (
             "The paper's changes to STS2 are unpublished. The players and line-ups here are our own.",
-            RESET,
-            BUDGET,
+            *COMET_MODELS,
         ),
     ),
     Claim(
@@ -161,6 +182,7 @@ CLAIMS = (
             "The paper shows matrices and gives no score.",
             "The particle forces are our reconstruction, with constants chosen to tell them apart.",
             STATES,
+            MODELS,
             BUDGET,
         ),
     ),
@@ -182,7 +204,11 @@ CLAIMS = (
         ("blocks-sticky-5",),
         COSMOS_OBSERVATIONS,
         lowest(metric("mse"), "cosmos", ("cosmos-symbols",)),
-        ("The paper runs this ablation with 3 objects, on all three compositions.", *COSMOS_DEPARTURES),
+        (
+            "The paper runs this ablation with 3 objects, on all three compositions.",
+            "At budget cpu our symbols hold the exact position, so they lack nothing that the rules need.",
+            *COSMOS_DEPARTURES,
+        ),
     ),
     Claim(
         "COSMOS plans best",

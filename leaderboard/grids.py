@@ -1,7 +1,6 @@
 """Tables as cells of plain text. Every format draws these, and does its own escaping."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from leaderboard import metrics
@@ -11,6 +10,7 @@ from leaderboard.tables import Row, Table
 from leaderboard.verdicts import Claim, Evidence
 
 ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
+CENTROID_ENCODERS = ("patch", "template")
 HOW_TO_READ = (
     "Figures are means over seeds ± a 95% interval. A rank such as 1–3 spans every place that a row could "
     "hold: rows whose intervals overlap are not ranked apart. One seed has no interval and is separated "
@@ -86,15 +86,18 @@ def caption(table: Table) -> str:
     ]
     if not table.ranked:
         sentences.append(f"Not ranked: {'a smoke test' if first.budget == 'smoke' else 'a tuning run'}.")
-    if first.budget == "cpu" and first.observation not in ("state", "pixels") and "mse" in table.metrics:
-        sentences.append("Perception is frozen, and made easy by giving each slot its mask's centroid.")
+    sentences += _perception_notes(table.rows)
+    if floors := [floor.mean for row in table.rows if (floor := row.scores.get("disentanglement_floor"))]:
+        sentences.append(f"One mechanism alone would score a disentanglement of {max(floors):.3f}.")
     if any(row.diverged for row in table.rows):
         sentences.append("Seeds are finished/run where some diverged; such a row beats no other.")
     prints = sorted({record.fingerprint for row in table.rows for record in row.records})
     if len(prints) > 1:
         listed = ", ".join(text[:8] for text in prints[:4]) + (", ..." if len(prints) > 4 else "")
         sentences.append(f"The data has {len(prints)} fingerprints ({listed}).")
-    if len({json.dumps(row.first.perception, sort_keys=True) for row in table.rows}) > 1:
+    # Only a model that reads symbols has a setting for them, so one that a row lacks is no difference.
+    settings = {(name, repr(value)) for row in table.rows for name, value in row.first.perception.items()}
+    if len(settings) > len(dict(settings)):
         sentences.append("Perception's settings differ between rows.")
     return " ".join(sentences)
 
@@ -121,13 +124,17 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
     shared = overview.tables[0].first
     versions = span(table.first.task_version for table in overview.tables)
     backends = ", ".join(sorted(set(map(backend, overview.tables))))
-    undecided = "".join(f" Several rows could stand for {name}, so none does." for name in overview.undecided)
     headlines = dict.fromkeys(table.headline + ARROWS[table.direction] for table in overview.tables)
+    sentences = [
+        f"By each task's headline ({', '.join(headlines)}), without labelled variants.",
+        f"Task version {versions}, budget {shared.budget}, simulator back end {backends}.",
+        "A model with a gap has no mean rank, and is listed after those with more tasks.",
+        *_perception_notes(row for table in overview.tables for row in table.rows),
+        *(f"Several rows could stand for {name}, so none does." for name in overview.undecided),
+    ]
     return Grid(
         f"Overview · {shared.observation} · {shared.budget}",
-        f"By each task's headline ({', '.join(headlines)}), without labelled variants. "
-        f"Task version {versions}, budget {shared.budget}, simulator back end {backends}. "
-        f"A model with a gap has no mean rank, and is listed after those with more tasks.{undecided}",
+        " ".join(sentences),
         ["model", "mean rank", "tasks", *(table.task + ARROWS[table.direction] for table in tables)],
         body,
         ["samples", "", "", *(_samples(table, table.headline) for table in tables)] if tables else [],
@@ -154,6 +161,11 @@ def evidence_grid(claim: Claim, found: Sequence[Evidence]) -> Grid:
 
 def commands(row: Row) -> list[str]:
     return list(dict.fromkeys(record.command for record in row.records))
+
+
+def _perception_notes(rows: Iterable[Row]) -> list[str]:
+    easy = any(row.first.perception.get("encoder") in CENTROID_ENCODERS for row in rows)
+    return ["Perception is frozen, and made easy by giving each slot its object's centroid."] if easy else []
 
 
 def _score(table: Table, row: Row, metric: str, form: str, with_seeds: bool = False) -> Cell:

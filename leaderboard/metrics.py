@@ -10,9 +10,11 @@ SHARES = re.compile(r"(val_)?(\w+_accuracy|accuracy\w*|hits_at_1|mrr|eq_mrr|sam_
 ERRORS = re.compile(
     r"(val_)?((ae_)?mse|planning_l1\w*|adaptation|(adaptation|probe|(oracle_)?rollout)_error\w*)"
 )
-CONTEXT = re.compile(r"\w+_(floor|coverage|control|random|copy)")
+CONTROLS = {"control": "fixed accelerations", "copy": "no action", "random": "random actions"}
+"""Endings of the metrics and curves that score something other than the model, and what they score."""
+CONTEXT = re.compile(rf"\w+_(floor|coverage|{'|'.join(CONTROLS)})")
 
-MAIN = ("mse", "accuracy", "eq_mrr", "disentanglement", "disentanglement_floor")
+MAIN = ("mse", "accuracy", "eq_mrr", "disentanglement", "sam_iou")
 """Shown beside the headline, as far as there is room. Planning and the oracle stay with their controls."""
 
 GROUPS = {
@@ -22,7 +24,7 @@ GROUPS = {
     "Planning": re.compile(r"planning_\w+"),
     "Rollouts": re.compile(r"(adaptation|oracle)_\w+"),
     "Mechanisms": re.compile(r"disentanglement\w*"),
-    "Perception": re.compile(r"mse|ae_mse|probe_\w+|sam_iou"),
+    "Perception": re.compile(r"mse|ae_mse|probe_\w+|symbol_accuracy|sam_iou"),
 }
 
 

@@ -14,6 +14,8 @@ from leaderboard.tables import Table
 
 NAME_WIDTH = 30
 """A longer name wraps, to leave room for another metric."""
+MOST_ROWS = 100
+"""Laying out a row here takes a millisecond, and no one reads thousands in a terminal."""
 
 
 def show(board: Board, console: Console) -> None:
@@ -33,7 +35,7 @@ def _widest_that_fits(table: Table, width: int) -> Grid:
 
 
 def _width(grid: Grid) -> int:
-    lines = [grid.head, *([cell.text for cell in row] for row in grid.body), grid.foot]
+    lines = [grid.head, *([cell.text for cell in row] for row in grid.body[:MOST_ROWS]), grid.foot]
     return sum(min(NAME_WIDTH, max(map(cell_len, column))) + 2 for column in zip(*lines, strict=True)) - 2
 
 
@@ -58,7 +60,11 @@ def _print(grid: Grid, console: Console) -> None:
         pad_edge=False,
         show_footer=bool(grid.foot),
     )
-    for row in grid.body:
+    for row in grid.body[:MOST_ROWS]:
         table.add_row(*(Text(printable(cell.text), "bold" if cell.best else "") for cell in row))
     console.print(Text(printable(grid.title), "bold"), table, Text(printable(grid.caption), "dim"), sep="\n")
+    if len(grid.body) > MOST_ROWS:
+        console.print(
+            Text(f"The first {MOST_ROWS} of {len(grid.body):,} rows. The site has all; --models picks some.")
+        )
     console.print()

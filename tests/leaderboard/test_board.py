@@ -1,7 +1,7 @@
 import pytest
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.grids import caption, overview_grid, table_grid
+from leaderboard.grids import caption, detail_grids, overview_grid, table_grid
 
 
 def texts(grid):
@@ -116,3 +116,25 @@ def test_filters_choose_rows_and_name_the_choices(runs):
         runs.board(models=["npz"])
     with pytest.raises(LeaderboardError, match="Choose tasks from: hockey"):
         runs.board(tasks=["particles"], models=["nps"])
+
+
+@pytest.mark.parametrize(("encoder", "easy"), [("template", True), ("patch", True), ("contrastive", False)])
+def test_every_caption_says_when_the_slots_hold_centroids(runs, encoder, easy):
+    runs.add("comet", [0.1], "particles", observation="masks", perception={"encoder": encoder})
+    board = runs.board()
+    captions = caption(board.tables[0]), overview_grid(board.overviews[0]).caption
+    assert ["centroid" in text for text in captions] == [easy, easy]
+
+
+@pytest.mark.parametrize(("own", "differs"), [({"symbols_model": "siglip"}, False), ({"code": 9}, True)])
+def test_reading_symbols_is_not_another_perception(runs, own, differs):
+    runs.add("cswm", [0.9], observation="masks", perception={"code": 8})
+    runs.add("cosmos", [0.9], observation="masks", perception={"code": 8} | own)
+    assert ("settings differ" in caption(runs.board().tables[0])) == differs
+
+
+def test_the_scores_of_symbols_and_masks_stand_under_perception(runs):
+    runs.add("cosmos", [0.9], observation="sam", metrics={"symbol_accuracy": 0.02, "sam_iou": 0.999})
+    [(topic, grid)] = detail_grids(runs.board().tables[0]).items()
+    assert (topic, grid.head[3:]) == ("Perception", ["sam_iou ↑", "symbol_accuracy ↑"])
+    assert texts(grid)[0][3:] == ["0.999", "0.020"]

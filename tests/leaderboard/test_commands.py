@@ -2,6 +2,7 @@ import pytest
 
 from benchmarks.cli.results import leaderboard
 from envgen.errors import InputError
+from leaderboard import terminal
 
 
 @pytest.mark.parametrize("arguments", [("leaderboard",), ("leaderboard", "nowhere"), ("validate", ".")])
@@ -58,3 +59,19 @@ def test_the_terminal_cuts_nothing_off_at_80_columns(runs, command):
 def test_a_label_is_neither_markup_nor_an_escape_in_the_terminal(runs, command):
     runs.add("[/b]:smile:", [0.4], label="\x1b[2J")
     assert r"[/b]:smile: [\x1b[2J]" in command("leaderboard").stdout
+
+
+def test_the_terminal_never_shows_disentanglement_without_its_floor(runs, command):
+    runs.add("comet", [1, 2], "hockey", metrics={"disentanglement": 0.467, "disentanglement_floor": 0.488})
+    shown = command("leaderboard").stdout
+    assert "0.467" in shown
+    assert "0.488" in shown
+
+
+def test_a_long_table_is_cut_in_the_terminal_alone(runs, command, tmp_path, monkeypatch):
+    monkeypatch.setattr(terminal, "MOST_ROWS", 2)
+    for model, score in (("gold", 0.9), ("silver", 0.8), ("bronze", 0.7)):
+        runs.add(model, [score])
+    shown = command("leaderboard").stdout
+    assert ["silver" in shown, "bronze" in shown, "first 2 of 3 rows" in shown] == [True, False, True]
+    assert "bronze" in (tmp_path / "site" / "leaderboard.md").read_text(encoding="utf-8")
