@@ -14,7 +14,9 @@ from envgen.registry import DOMAINS
 PATH = click.Path(path_type=Path)
 OUTPUT_OPTIONS: list[click.Parameter] = [
     click.Option(["--out"], type=PATH, metavar="DIR", help="The dataset's folder.  [default: data/NAME]"),
-    click.Option(["--workers"], type=int, help="Processes that simulate and draw.  [default: one a core]"),
+    click.Option(
+        ["--workers"], type=int, help="Processes that simulate and draw.  [default: one a core, up to 8]"
+    ),
     click.Option(["--force"], is_flag=True, help="Replace the dataset in --out. Other files there are kept."),
 ]
 

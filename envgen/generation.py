@@ -1,5 +1,6 @@
 """Makes a dataset, from options or from another's dataset.json."""
 
+import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -58,7 +59,14 @@ def rebuild(
         raise InputError(
             f"{path} describes a recording, which cannot be repeated. Record anew: `envgen {name}`."
         )
-    return _write(domain, domain.connection_type(), out, workers, force)
+    folder = _write(domain, domain.connection_type(), out, workers, force)
+    if read_manifest(folder / MANIFEST).fingerprint != stored.fingerprint:
+        logging.getLogger(__name__).warning(
+            "%s has another fingerprint than the original. The spec was edited, or this processor or numpy "
+            "gives other numbers.",
+            folder,
+        )
+    return folder
 
 
 def _write(

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
+from envgen.domain import Columns, Images
 from envgen.errors import InputError
 from envgen.storage.batch import PER_EPISODE
 from envgen.storage.read import StoredDataset, open_dataset
@@ -106,10 +107,19 @@ def _strips(data: StoredDataset, split: str, episodes: int, frames: int, spread:
         tiles = []
         for step in steps:
             frame = data.rows(split, [offset + step], names)
-            pixels = frame["pixels"] if data.has_pixels else data.domain.draw(frame)[0]
+            pixels = frame["pixels"] if data.has_pixels else _drawn(data, frame)
             tiles.append(Image.fromarray(pixels[0]).resize((side, side), resample))
         strips.append(_Strip(f"{split}: {environments[frame['env_id'][0]]}", steps, tiles))
     return strips
+
+
+def _drawn(data: StoredDataset, frame: Columns) -> Images:
+    try:
+        return data.domain.draw(frame)[0]
+    except InputError as error:
+        raise InputError(
+            f"{data.folder} cannot be drawn at {data.spec['size']} px. Make it again with a larger --size."
+        ) from error
 
 
 def _sheet(strips: list[_Strip]) -> Image.Image:

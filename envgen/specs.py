@@ -1,6 +1,7 @@
 """From a user's options to a validated domain, within the limits that all domains share."""
 
 from collections.abc import Mapping
+from math import inf
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,7 +34,7 @@ def file_marker(field: FieldInfo) -> FromFile | None:
 
 def check_limit(option: str, value: int, field: FieldInfo | None = None) -> None:
     """A domain's field may narrow the shared range, and the message then gives the narrower one."""
-    low, high = LIMITS[option]
+    low, high = LIMITS.get(option, (-inf, inf))
     for bound in field.metadata if field else ():
         low, high = max(low, getattr(bound, "ge", low)), min(high, getattr(bound, "le", high))
     if not low <= value <= high:
@@ -55,15 +56,7 @@ def make_domain(domain: str, **options: Any) -> Domain[Any]:
 def domain_from_spec(spec: Mapping[str, Any]) -> Domain[Any]:
     """The simulator for a spec as dataset.json holds it. No file is read."""
     kind = domain_type(spec["domain"])
-    # Once before pydantic, whose message names only one end, and once after, for values that it converted.
-    for name in LIMITS:
-        if isinstance(spec.get(name), int):
-            check_limit(name, spec[name], kind.spec_type.model_fields.get(name))
-    valid = _validate(kind.spec_type, spec)
-    for name in LIMITS:
-        if hasattr(valid, name):
-            check_limit(name, getattr(valid, name))
-    return kind(valid)
+    return kind(_validate(kind.spec_type, spec))
 
 
 def split_connection(domain: str, options: Mapping[str, Any]) -> tuple[Connection, dict[str, Any]]:
@@ -83,8 +76,10 @@ def _read(marker: FromFile, option: str, path: Path) -> Any:
 
 
 def _validate(model: type[M], values: Mapping[str, Any]) -> M:
+    # Once before pydantic, whose message names only one end, and once after, for values that it converted.
+    _check_limits(model, values)
     try:
-        return model.model_validate(values)
+        valid = model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"].removeprefix("Value error, ").rstrip(".")
@@ -93,3 +88,11 @@ def _validate(model: type[M], values: Mapping[str, Any]) -> M:
         option, *inside = (str(part) for part in first["loc"])
         where = f"at {'.'.join(inside)}" if inside else f"{first['input']!r:.60}"
         raise InputError(f"{flag(option)} {where} is not valid. {cause}.") from error
+    _check_limits(model, dict(valid))
+    return valid
+
+
+def _check_limits(model: type[BaseModel], values: Mapping[str, Any]) -> None:
+    for name, field in model.model_fields.items():
+        if isinstance(values.get(name), int):
+            check_limit(name, values[name], field)

@@ -51,7 +51,7 @@ DISCS: dict[str, list[tuple[float, float, float, int]]] = {
 def cell_width(size: int, grid: int) -> int:
     if size // grid < MIN_CELL:
         raise InputError(
-            f"A {grid}×{grid} grid at {size} px has cells under {MIN_CELL} px, too small to tell shapes "
+            f"At {size} px, the {grid}×{grid} grid has cells under {MIN_CELL} px, too small to tell shapes "
             f"apart. Use --size {grid * MIN_CELL} or larger, a smaller --grid, or --no-pixels."
         )
     return size // grid

@@ -25,16 +25,11 @@ TOLERANCE = 1e-4
 
 class HockeySpec(Spec):
     domain: Literal["hockey"] = "hockey"
-    episodes: int = Field(default=1500, ge=1, description="Training episodes for each line-up.")
-    eval_episodes: int = Field(
-        default=500, ge=1, description="Episodes for each line-up of every other split."
-    )
-    steps: int = Field(
-        default=200, ge=1, le=10_000, description="The most ticks in an episode; a goal ends it sooner."
-    )
+    episodes: int = Field(default=1500, description="Training episodes for each line-up.")
+    eval_episodes: int = Field(default=500, description="Episodes for each line-up of every other split.")
+    steps: int = Field(default=200, description="The most ticks in an episode; a goal ends it sooner.")
     size: int = Field(default=224, ge=64, le=1024, description="The picture's width and height in pixels.")
     pixels: bool = Field(default=False, description="Store pictures and masks as well as states.")
-    seed: int = Field(default=0, ge=0, description="The seed of all episodes.")
 
 
 class Hockey(Domain[HockeySpec]):

@@ -43,9 +43,13 @@ class Manifest(BaseModel):
         seal(path)
 
 
+def no_dataset(manifest: Path) -> InputError:
+    return InputError(f"There is no {manifest}, so no whole dataset. Make one with, say, `envgen blocks`.")
+
+
 def read_manifest(path: Path) -> Manifest:
     if not path.is_file():
-        raise InputError(f"There is no {path}, so no whole dataset. Make one with, say, `envgen blocks`.")
+        raise no_dataset(path)
     try:
         content = json.loads(path.read_text(encoding="utf-8-sig"))
         if content["format_version"] <= FORMAT_VERSION:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -17,7 +18,7 @@ from envgen.domain import Columns, Domain, Images, Names
 from envgen.errors import InputError, unknown
 from envgen.specs import domain_from_spec
 from envgen.storage.chunks import ChunkIndex
-from envgen.storage.manifest import IMAGES, MANIFEST, read_manifest
+from envgen.storage.manifest import IMAGES, MANIFEST, no_dataset, read_manifest
 
 # h5py has no exception of its own for a damaged file.
 _DAMAGE: Any = (OSError, ValueError, KeyError, RuntimeError, OverflowError, IsalError)
@@ -109,7 +110,7 @@ class StoredDataset:
             cause = (
                 "is missing" if isinstance(error, FileNotFoundError) else f"is damaged or foreign: {error}"
             )
-            remake = f"envgen rebuild {self.folder / MANIFEST} --out {self.folder} --force"
+            remake = shlex.join(["envgen", "rebuild", str(self.folder), "--out", str(self.folder), "--force"])
             raise InputError(f"{path} {' '.join(cause.split())}.\nMake it again with `{remake}`.") from error
 
 
@@ -121,5 +122,16 @@ def _column(file: h5py.File, name: str) -> h5py.Dataset:
 
 def open_dataset(folder: Path | str) -> StoredDataset:
     """The dataset in a folder. Its dataset.json may stand for the folder."""
-    path = Path(folder)
-    return StoredDataset(path.parent if path.name == MANIFEST else path)
+    return StoredDataset(dataset_folder(folder))
+
+
+def dataset_folder(given: Path | str) -> Path:
+    """The folder that holds a dataset.json, sound or not."""
+    path = Path(given)
+    folder = path.parent if path.name == MANIFEST else path
+    if (folder / MANIFEST).is_file():
+        return folder
+    near = folder.parent.glob(MANIFEST) if folder.is_file() else folder.glob(f"[!.]*/{MANIFEST}")
+    if choices := sorted(str(manifest.parent) for manifest in near):
+        raise InputError(f"{folder} is not a dataset's folder. Choose from: {', '.join(choices[:10])}.")
+    raise no_dataset(folder / MANIFEST)

@@ -16,7 +16,7 @@ from envgen.sizing import BATCH_STORED_BYTES
 from envgen.storage.batch import PER_EPISODE, frames
 from envgen.storage.invariants import layout_faults, value_faults
 from envgen.storage.manifest import IMAGES, MANIFEST, Fingerprint, checksum
-from envgen.storage.read import StoredDataset, open_dataset
+from envgen.storage.read import StoredDataset, dataset_folder
 
 SAMPLED_FRAMES = 64
 MOST_FAULTS_A_FILE = 10
@@ -33,13 +33,12 @@ class _Seen:
 
 def verify(folder: Path | str) -> list[str]:
     """The dataset's faults, a sentence each. An empty list means that it is sound."""
+    folder = dataset_folder(folder)
     try:
-        data = open_dataset(folder)
+        data = StoredDataset(folder)
         domain = data.domain
     except InputError as error:
-        if (Path(folder) / MANIFEST).is_file():
-            return [str(error)]
-        raise
+        return [str(error)]
     faults = list(_checksum_faults(data))
     if data.generator_version != domain.version:
         versions = f"version {data.generator_version} of its generator, and this is version {domain.version}"

@@ -51,9 +51,10 @@ class Traffic(Domain[TrafficSpec]):
         return sample(environments, self.generators(split, episodes))
 
     def prepare(self, scratch: Path, connection: Connection) -> None:
-        # Opened on either back end: a run that succeeds removes `scratch`, with any recording in it.
-        recording = Recording(scratch, self.spec, self.version)
+        if self.replayable and connection.model_fields_set:
+            raise InputError("--host and --port name a CARLA server. Add --backend carla, or leave them out.")
         if not self.replayable:
+            recording = Recording(scratch, self.spec, self.version)
             counts = {split: self.episode_count(split) for split in self.splits}
             recording.complete(counts, self.scenarios, CarlaServer(**connection.model_dump()))
             self._recording = recording

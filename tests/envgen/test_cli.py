@@ -42,7 +42,10 @@ def test_a_command_has_the_same_defaults_as_the_python_api(domain, run):
         ("blocks --composition stiky", ["stiky", "entity", "sticky", "team"]),
         ("blocks --object 3", ["Did you mean '--objects'", "--grid"]),
         ("blocks --objects five", ["--objects", "integer"]),
-        ("blocks --objects 99", ["objects", "10"]),
+        ("blocks --objects 99", ["--objects 99", "2 to 10"]),
+        ("blocks --objects 1", ["--objects 1", "2 to 10"]),
+        ("blocks --shapes 20", ["--shapes 20", "1 to 12"]),
+        ("traffic --port 2002", ["--port", "--backend carla"]),
         ("blocks --scenes absent.json", ["--scenes", "absent.json"]),
         ("particles --steps 0", ["--steps 0", "1 to 10,000"]),
         ("traffic --size 100000", ["--size", "64 to"]),
@@ -88,6 +91,33 @@ def test_verify_exits_with_1_on_a_fault(run):
     result = run("verify made")
     assert result.exit_code == 1
     assert "val.h5" in result.stdout
+
+
+@pytest.mark.parametrize("path", ["made", "made/dataset.json"])
+def test_a_damaged_manifest_is_a_fault_by_either_path(path, run):
+    Path("made").mkdir()
+    Path("made/dataset.json").write_text("{")
+    assert run(f"verify {path}").exit_code == 1
+
+
+@pytest.mark.parametrize("line", ["inspect data", "verify data/made/train.h5"])
+def test_a_path_beside_a_dataset_gets_the_right_one(line, run):
+    run(f"blocks {SMALL} --out data/made")
+    result = run(line)
+    assert result.exit_code == 2
+    assert f"Choose from: {Path('data/made')}." in result.stderr
+
+
+def test_the_suggested_repair_runs_as_it_is_printed(run):
+    run(f"blocks {SMALL} --out 'my data'")
+    Path("my data/train.h5").write_bytes(b"")
+    assert run(run("inspect 'my data'").stderr.split("`")[1].removeprefix("envgen ")).exit_code == 0
+    assert run("verify 'my data'").exit_code == 0
+
+
+def test_a_board_too_fine_to_preview_says_to_make_it_again(run):
+    run(f"blocks {SMALL} --grid 50 --no-pixels --out made")
+    assert "Make it again with a larger --size" in run("preview made").stderr
 
 
 def test_inspect_gives_shares_of_transitions_and_leaves_out_last_rows(run):

@@ -59,6 +59,15 @@ def test_dataset_json_alone_rebuilds_the_same_files(domain, tmp_path):
     assert (again / "dataset.json").read_text() == manifest
 
 
+def test_rebuild_says_when_its_data_is_not_the_original(tmp_path, caplog):
+    path = envgen.generate("particles", tmp_path / "first", **SMALL) / "dataset.json"
+    envgen.rebuild(path, tmp_path / "same")
+    assert not caplog.text
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"fingerprint": "0"}))
+    envgen.rebuild(path, tmp_path / "other")
+    assert "another fingerprint" in caplog.text
+
+
 def test_rebuild_refuses_another_version_of_the_generator(tmp_path):
     path = envgen.generate("blocks", tmp_path / "first", **SMALL) / "dataset.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"generator_version": 99}))

@@ -44,15 +44,13 @@ def test_a_damaged_episode_is_named(record, scratch):
         record()
 
 
-@pytest.mark.parametrize(
-    ("options", "theirs"),
-    [
-        ({"seed": 1}, "seed 0"),
-        ({"size": 96}, "size 64"),
-        ({"backend": "builtin", "force": True}, "backend carla"),
-    ],
-)
+@pytest.mark.parametrize(("options", "theirs"), [({"seed": 1}, "seed 0"), ({"size": 96}, "size 64")])
 def test_a_run_with_other_options_neither_uses_nor_removes_the_episodes(record, scratch, options, theirs):
     with pytest.raises(InputError, match=f"unfinished CARLA recording with {theirs}"):
         record(**options)
+    assert len(list(scratch.glob("*.npz"))) == 3
+
+
+def test_a_built_in_run_into_the_folder_keeps_the_episodes(scratch, tmp_path):
+    envgen.generate("traffic", tmp_path / "data", episodes=1, eval_episodes=1, steps=2)
     assert len(list(scratch.glob("*.npz"))) == 3
