@@ -41,7 +41,7 @@ def train(optimizer: torch.optim.Optimizer, loss: Callable[[int], Tensor], steps
             group["lr"] = rate * min((step + 1) / steps / WARM_UP, 1, (1 - step / steps) / DECAY)
             optimizer.zero_grad()
             loss(step).backward()
-            if not nn.utils.clip_grad_norm_(group["params"], MAX_GRADIENT_NORM, foreach=True).isfinite():
+            if not nn.utils.clip_grad_norm_(group["params"], MAX_GRADIENT_NORM).isfinite():
                 raise Diverged(f"the gradient is not finite at step {step + 1}")
             optimizer.step()
             advance(1)

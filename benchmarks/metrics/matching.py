@@ -33,7 +33,8 @@ def least_total(cost: Floats) -> Floats:
 
 @torch.no_grad()
 def _assign(slots: Tensor, reference: Tensor) -> Tensor:
-    cost = (reference[:, :, None].double() - slots[:, None].double()).square().sum(-1).cpu().numpy()
+    # On the CPU first: Apple's GPUs have no doubles.
+    cost = (reference.cpu().double()[:, :, None] - slots.cpu().double()[:, None]).square().sum(-1).numpy()
     order = np.array([linear_sum_assignment(each)[1] for each in np.nan_to_num(cost)])
     return torch.from_numpy(order).to(slots.device)
 
