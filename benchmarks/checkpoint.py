@@ -1,7 +1,6 @@
 """A run's trained weights, with what they were trained on. Loading one runs no code."""
 
 import io
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ import torch
 from benchmarks.model import Model
 from benchmarks.plugins import Plugin
 from benchmarks.request import Request
+from benchmarks.tensor_files import load_checked, serialise
 from envgen.errors import InputError
 from leaderboard.record import Identity
 
@@ -125,21 +125,15 @@ def _check_mapping(state: object) -> None:
 
 def _loads_safely(value: object) -> bool:
     try:
-        torch.load(io.BytesIO(_serialise(value)), map_location="cpu", weights_only=True)
+        torch.load(io.BytesIO(serialise(value)), map_location="cpu", weights_only=True)
     except Exception:  # Pickling a stranger's object can fail in any way.
         return False
     return True
 
 
-def _serialise(value: object) -> bytes:
-    buffer = io.BytesIO()
-    torch.save(value, buffer)
-    return buffer.getvalue()
-
-
 def checkpoint_bytes(run: Identity, request: Request, **trained: Any) -> bytes:
     """`trained` are the fields of `Checkpoint` from `weights` on."""
-    return _serialise(
+    return serialise(
         {
             "format_version": FORMAT_VERSION,
             "run": run.model_dump(mode="json"),
@@ -154,14 +148,11 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if not path.is_file():
         raise InputError(f"There is no checkpoint {path}. A run saves one beside its record, as a .pt file.")
     try:
-        with zipfile.ZipFile(path) as archive:  # torch.load does not check the archive's own checksums.
-            if archive.testzip():
-                raise ValueError("a checksum fails")
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        content = load_checked(path)
         version = content.pop("format_version")
         if version <= FORMAT_VERSION:
             return Checkpoint(path, **{**content, "run": Identity.model_validate(content["run"])})
-    except Exception as error:  # torch documents no narrower set for a damaged file.
+    except Exception as error:
         raise InputError(
             f"{path} is damaged, holds more than tensors and plain values, or did not come from bench run. "
             "Train again without --checkpoint."

@@ -97,6 +97,9 @@ class Episodes:
             return Action(reorder(values, self.order[index]))
         return Action(values, self._keys[index].float())
 
+    def all_actions(self) -> Action | None:
+        return self.action(torch.arange(len(self.rows)))
+
     def long_enough(self, frames: int) -> Tensor:
         """The numbers of the episodes that hold a window of this many frames."""
         return self.episode[(self.step == 0) & (self.remaining >= frames - 1)]

@@ -2,13 +2,15 @@
 
 import random
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
 
+from benchmarks.conformance import MalformedModel, check_methods, history_of
 from benchmarks.episodes import Episodes
-from benchmarks.model import Model, Setup
+from benchmarks.model import Data, Model, Setup
 
 
 def seed_everything(seed: int) -> None:
@@ -39,18 +41,43 @@ def build(model_type: type, train: Episodes, budget: str, settings: Mapping[str,
     seed_everything(seed)
     model = model_type(setup)
     if isinstance(model, torch.nn.Module):
+        if not hasattr(model, "training"):
+            raise MalformedModel("The model is an nn.Module. Begin its __init__ with super().__init__().")
         model.to(setup.device).eval()
+    check_methods(model)
+    history_of(model)
     return model
 
 
 def learn(model: Model, method: str, episodes: Episodes, seed: int) -> int:
     """Call `fit` or `adapt`. Returns how many episodes were too short for the windows that it asked for."""
     data = episodes.perception.windows(episodes, seed)
+    learn_from(model, method, data, seed)
+    return episodes.count_shorter(data.longest_window)
+
+
+def learn_from(model: Model, method: str, data: Data, seed: int) -> None:
     # Another stream than the one that drew the initial weights and the one that draws the windows.
     seed_everything(random.Random(seed).getrandbits(32))
     if isinstance(model, torch.nn.Module):
         model.train()
-    getattr(model, method)(data)
-    if isinstance(model, torch.nn.Module):
-        model.eval()
-    return episodes.count_shorter(data.longest_window)
+    try:
+        getattr(model, method)(data)
+    finally:
+        if isinstance(model, torch.nn.Module):
+            model.eval()
+
+
+def copied_state(model: Model) -> dict[str, Any]:
+    return deepcopy(_detached(model.state_dict()))
+
+
+def _detached(value: Any) -> Any:
+    """A model that is no nn.Module may keep tensors that are still in a graph, which deepcopy refuses."""
+    if type(value) is dict:
+        return {name: _detached(each) for name, each in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_detached, value))
+    if isinstance(value, torch.Tensor) and not value.is_leaf:
+        return value.detach().requires_grad_()
+    return value

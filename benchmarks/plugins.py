@@ -15,15 +15,10 @@ from types import ModuleType
 from typing import Any
 
 from benchmarks.blame import blaming
-from benchmarks.tasks import OBSERVATIONS
+from benchmarks.conformance import check_class
 from envgen.errors import InputError, unknown
 
 GROUP = "compworld.models"
-REQUIRED_METHODS = ("fit", "adapt", "predict", "state_dict", "load_state_dict")
-
-
-class MalformedModel(InputError):
-    """The class was found, and is no model."""
 
 
 def installed_models() -> dict[str, EntryPoint]:
@@ -43,6 +38,7 @@ class Plugin:
     name: str
     version: str
     model_type: type
+    ours: bool
 
     @property
     def observations(self) -> tuple[str, ...]:
@@ -85,6 +81,9 @@ class Plugin:
             return as_json(adapter.dump_python(adapter.validate_python(given)))
         except ValidationError as error:
             first = error.errors()[0]
+            if first["type"] == "missing":
+                name = str(first["loc"][0])
+                raise InputError(f"The setting {name} has no default. Give --set {name}=VALUE.") from error
             what = f"--set {first['loc'][0]}={first['input']}" if first["loc"] else "The settings"
             raise InputError(f"{what}: {first['msg'].removeprefix('Value error, ')}.") from error
 
@@ -111,9 +110,9 @@ def load_plugin(model: str | type) -> Plugin:
             name, found = model, points[model].load()
     else:
         raise InputError(f"{unknown('model', model, points)}\nFor your own, use path/to/file.py:Class.")
-    _check_class(name, found)
+    check_class(name, found)
     ours = name in points and _is_ours(points[name])
-    return Plugin(name, str(vars(found)["version"]) if ours else _source_hash(found), found)
+    return Plugin(name, str(vars(found)["version"]) if ours else _source_hash(found), found, ours)
 
 
 def _class_name(model_type: type) -> str:
@@ -122,20 +121,6 @@ def _class_name(model_type: type) -> str:
     if source == "__main__" and (file := getattr(sys.modules[source], "__file__", None)):
         source = os.path.relpath(file)
     return f"{source}:{model_type.__qualname__}"
-
-
-def _check_class(name: str, found: type) -> None:
-    observations = getattr(found, "observations", ("state",))
-    if not observations or not set(observations) <= set(OBSERVATIONS):
-        raise MalformedModel(
-            f"{name} has observations = {observations!r}. Give a tuple of these: {', '.join(OBSERVATIONS)}."
-        )
-    needed = [*REQUIRED_METHODS, *(["encode"] if "pixels" in observations else [])]
-    if missing := [method for method in needed if not callable(getattr(found, method, None))]:
-        raise MalformedModel(f"{name} lacks {', '.join(missing)}. It needs: {', '.join(needed)}.")
-    declared = getattr(found, "Settings", None)
-    if declared and not (dataclasses.is_dataclass(declared) or hasattr(declared, "model_fields")):
-        raise MalformedModel(f"The Settings of {name} must be a dataclass or a pydantic model.")
 
 
 def _import(source: str) -> ModuleType:

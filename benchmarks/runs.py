@@ -15,7 +15,7 @@ import torch
 from PIL import Image
 from torch.nn.parameter import is_lazy
 
-from benchmarks.blame import blaming
+from benchmarks.blame import blaming, is_blamed
 from benchmarks.checkpoint import check_savable, checkpoint_bytes, state_so_far
 from benchmarks.episodes import Episodes
 from benchmarks.evaluator.protocol import headline, protocol_for
@@ -23,6 +23,7 @@ from benchmarks.evaluator.scores import Scores
 from benchmarks.learning import build, learn, seed_everything
 from benchmarks.model import Diverged, Model
 from benchmarks.planned import PlannedRun, plan
+from benchmarks.plugins import Plugin
 from benchmarks.request import Request
 from benchmarks.tasks import BUDGETS
 from envgen.errors import InputError
@@ -59,7 +60,7 @@ def execute(planned: PlannedRun) -> Record:
     check_writable(planned.record_path)
     seconds: dict[str, float] = {}
     weights, processor_start = None, time.process_time()
-    with blaming(planned.plugin.modules), threads_for(run.budget), _timed(seconds, "total"):
+    with _explaining(planned.plugin), threads_for(run.budget), _timed(seconds, "total"):
         with _timed(seconds, "preparation"):
             perception = planned.perception()
             protocol = protocol_for(perception, BUDGETS[run.budget], run.split, run.seed)
@@ -168,6 +169,21 @@ def threads_for(budget: str) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def _explaining(plugin: Plugin) -> Iterator[None]:
+    """A user's model gets its traceback. Anywhere else, a lack of memory is a matter of the options."""
+    try:
+        with blaming(plugin.modules):
+            yield
+    except (MemoryError, RuntimeError) as error:
+        full = isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error)
+        if not full or (is_blamed(error) and not plugin.ours):
+            raise
+        raise InputError(
+            "The run does not fit in memory. Lower a batch or a width with --set, or use a smaller --budget."
+        ) from error
 
 
 @contextmanager

@@ -6,14 +6,16 @@ from torch import Tensor
 from benchmarks.model import Action, Window
 from envgen.errors import InputError
 
+MORE_STEPS = "Use data with more --steps"
 
-def window_starts(remaining: Tensor, frames: int) -> Tensor:
+
+def window_starts(remaining: Tensor, frames: int, way_out: str = MORE_STEPS) -> Tensor:
     """The frames at which a window fits, given how many frames follow each one in its episode."""
     starts = (remaining >= frames - 1).nonzero()[:, 0]
     if not len(starts):
         raise InputError(
             f"Every episode is shorter than the window of {frames} frames (the longest gives "
-            f"{int(remaining.max()) + 1}). Use data with more --steps, or a shorter window."
+            f"{int(remaining.max()) + 1}). {way_out}."
         )
     return starts
 
@@ -40,7 +42,9 @@ class Windows:
 
     def sample(self, batch: int, frames: int) -> Window:
         if frames not in self._starts:
-            self._starts[frames] = window_starts(self._remaining, frames)
+            self._starts[frames] = window_starts(
+                self._remaining, frames, f"{MORE_STEPS}, or a shorter window"
+            )
         starts = self._starts[frames]
         first = starts[torch.randint(len(starts), (batch,), generator=self._generator)]
         index = first[:, None] + torch.arange(frames)

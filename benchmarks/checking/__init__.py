@@ -6,11 +6,12 @@ from typing import Any
 
 from benchmarks.cache import task_data
 from benchmarks.checking.trial import Trial
+from benchmarks.conformance import MalformedModel
 from benchmarks.model import Roles
 from benchmarks.perception.base import Perception
 from benchmarks.perception.state import State
 from benchmarks.planned import check_observation, check_options, choose_device, plan, task_domain
-from benchmarks.plugins import MalformedModel, Plugin, load_plugin
+from benchmarks.plugins import Plugin, load_plugin
 from benchmarks.request import Request
 from benchmarks.runs import threads_for
 from envgen.errors import InputError

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from benchmarks.conformance import history_of
 from benchmarks.evaluator.predictor import fits, shape_pattern
 from benchmarks.learning import seed_everything
 from benchmarks.model import Action, Model, Window
@@ -24,7 +25,7 @@ def answers(model: Model, window: Window, own_encoder: bool) -> Tensor:
         assert window.pixels is not None
         now = _ask(model, "encode", (len(now), "slots", "features"), window.pixels[:, 0])
     # As at an episode's start, where the first frame stands for those before it.
-    slots, action = now[:, None].repeat(1, getattr(model, "history", 1), 1, 1), window.action(0)
+    slots, action = now[:, None].repeat(1, history_of(model), 1, 1), window.action(0)
 
     def ask(method: str, rows: slice = slice(None)) -> Tensor:
         part = slots[rows]

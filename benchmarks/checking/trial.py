@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from benchmarks.checking.answers import Fault, answers, same
 from benchmarks.checkpoint import check_savable
 from benchmarks.episodes import Episodes
-from benchmarks.learning import build, seed_everything
+from benchmarks.learning import build, copied_state, learn_from
 from benchmarks.model import Data, Diverged, Model, Window
 from benchmarks.perception.base import Perception
 from benchmarks.plugins import Plugin
@@ -53,7 +53,7 @@ class Trial:
         with self._noting():
             model = self._trained()
             check_savable(model.state_dict())
-            trained = deepcopy(model.state_dict())
+            trained = copied_state(model)
             expected = self._outcome(model)
             with self._noting():
                 if not same(self._outcome(self._trained()), expected):
@@ -88,11 +88,7 @@ class Trial:
             )
 
     def _built(self) -> Model:
-        model = build(self.plugin.model_type, self.train, "smoke", self.settings, SEED)
-        history = getattr(model, "history", 1)
-        if not isinstance(history, int) or history < 1:
-            raise Fault(f"history is {history!r}. It must be a whole number of frames, 1 or more.")
-        return model
+        return build(self.plugin.model_type, self.train, "smoke", self.settings, SEED)
 
     def _trained(self) -> Model:
         model = self._built()
@@ -116,16 +112,10 @@ class Trial:
             raise
 
     def _learn(self, model: Model, method: str, episodes: Episodes) -> None:
-        data = _Rationed(self.perception.windows(episodes, SEED))
-        seed_everything(SEED + 1)
-        if isinstance(model, nn.Module):
-            model.train()
         try:
-            getattr(model, method)(data)
+            learn_from(model, method, _Rationed(self.perception.windows(episodes, SEED)), SEED)
         except _Enough:
             self.cut_short = True
-        if isinstance(model, nn.Module):
-            model.eval()
 
     @contextmanager
     def _noting(self) -> Iterator[None]:

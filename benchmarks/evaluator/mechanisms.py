@@ -54,7 +54,8 @@ def score_picks(predictor: Predictor, episodes: Episodes, budget: Budget, scores
     starts = fixed_subset(window_starts(episodes.remaining, 2), budget.windows)
     picks = predictor.ask("picks", episodes.history(starts, predictor.history), episodes.action(starts))
     seen = episodes.visible[starts]
-    counts = _tally(episodes, starts, picks.long(), int(picks.max()) + 1, seen)
+    picked, which = picks.unique(return_inverse=True)
+    counts = _tally(episodes, starts, which, len(picked), seen)
     scores.add("disentanglement_predicted", matched_accuracy(counts), int(seen.sum()))
 
 
@@ -118,10 +119,8 @@ def _tally(episodes: Episodes, index: Tensor, learned: Tensor, mechanisms: int, 
 
 
 def _matrix(episodes: Episodes, counts: Ints) -> Matrix:
-    names = episodes.names
-    kinds = [f"{names.state[feature]}: " for feature in episodes.perception.dataset.domain.layout.kind] or [
-        ""
-    ]
+    names, layout = episodes.names, episodes.perception.dataset.domain.layout
+    kinds = [f"{names.state[feature]}: " for feature in layout.kind] or [""]
     occurs = np.argwhere(counts.sum(2))
     return Matrix(
         rows=[kinds[kind] + names.mechanism[true] for kind, true in occurs],

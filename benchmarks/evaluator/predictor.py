@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from benchmarks.conformance import history_of
 from benchmarks.episodes import Episodes
 from benchmarks.metrics.matching import align
 from benchmarks.model import Action, Diverged, Model
@@ -18,7 +19,7 @@ class Predictor:
 
     def __init__(self, model: Model, device: torch.device) -> None:
         self.model, self.device = model, device
-        self.history = getattr(model, "history", 1)
+        self.history = history_of(model)
 
     def offers(self, method: str) -> bool:
         return callable(getattr(self.model, method, None))
@@ -33,13 +34,13 @@ class Predictor:
             if not isinstance(answer, Tensor) or not fits(answer.shape, expected):
                 got = tuple(answer.shape) if isinstance(answer, Tensor) else type(answer).__name__
                 raise InputError(f"The model's {method}() gave {got}, not {expected}. Try bench check-model.")
-            if not answer.isfinite().all():
+            answers.append(answer.detach().to("cpu", torch.float32, copy=True))
+            if not answers[-1].isfinite().all():
                 raise Diverged(f"{method}() gave NaN or infinity")
-            answers.append(answer.detach().to("cpu", copy=True))
         return torch.cat(answers)
 
     def predict(self, slots: Tensor, action: Action | None) -> Tensor:
-        return self.ask("predict", slots, action).float()
+        return self.ask("predict", slots, action)
 
     def rollout(self, episodes: Episodes, starts: Tensor, steps: int) -> Tensor:
         """The model's (starts, steps, objects, features), each predicted from the one before."""

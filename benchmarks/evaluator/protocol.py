@@ -13,7 +13,7 @@ from benchmarks.evaluator.planning import score_planning
 from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.rollouts import STEPS, rollout_errors, rollout_starts
 from benchmarks.evaluator.scores import Scores
-from benchmarks.learning import learn
+from benchmarks.learning import copied_state, learn
 from benchmarks.model import Model
 from benchmarks.perception.base import Perception
 from benchmarks.tasks import Budget
@@ -99,7 +99,7 @@ class Adaptation:
     def _score_adaptation(self, predictor: Predictor, scores: Scores) -> None:
         """Leaves the model as adapted on the most episodes."""
         model = predictor.model
-        trained = deepcopy(model.state_dict())
+        trained = copied_state(model)
         curve, with_all_events = {}, []
         with progress("Adapting", len(self.sizes)) as advance:
             for size in self.sizes:

@@ -20,9 +20,10 @@ def rollout_starts(episodes: Episodes, limit: int | None, *, all_events: bool = 
         events = episodes.event[starts[:, None] + torch.arange(STEPS)]
         usable &= (events != episodes.names.event.index(name)).all(1)
     if not usable.any():
+        without = "".join(f" without a {name}" for name in unscored)
         raise InputError(
-            f"{episodes.split}.h5 has no {STEPS} steps in a row that can be scored. "
-            "Use data with more --steps or --eval-episodes."
+            f"{episodes.split}.h5 has no {STEPS} steps in a row{without} that can be scored. "
+            f"Use data with more --steps or --eval-episodes{', or fewer objects' if unscored else ''}."
         )
     return fixed_subset(starts[usable], limit)
 

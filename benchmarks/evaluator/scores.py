@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from torch import Tensor
 
+from benchmarks.model import Diverged
 from envgen.domain import Images
 from leaderboard.record import Matrix
 
@@ -19,6 +20,8 @@ class Scores:
     """Current, predicted and true frames, from a run on images."""
 
     def add(self, name: str, value: float, samples: int) -> None:
+        if not np.isfinite(value):  # Finite predictions can still overflow a decoder.
+            raise Diverged(f"{name} is not finite")
         self.metrics[name], self.samples[name] = float(value), samples
 
     def add_mean(self, name: str, values: Tensor) -> None:

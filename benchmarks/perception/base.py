@@ -55,7 +55,7 @@ class Perception(ABC):
 
     def windows(self, episodes: "Episodes", seed: int) -> Windows:
         """What a model learns from."""
-        actions = episodes.action(torch.arange(len(episodes.rows)))
+        actions = episodes.all_actions()
         return Windows(episodes.slots, actions, episodes.visible, episodes.remaining, seed, self.device)
 
     def follow(self, model: Model, learned_from: "Episodes") -> bool:

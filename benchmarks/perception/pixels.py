@@ -102,7 +102,7 @@ class Pixels(Perception):
 
 class PixelWindows(Windows):
     def __init__(self, pictures: Pictures, episodes: Episodes, seed: int, device: torch.device) -> None:
-        actions = episodes.action(torch.arange(len(episodes.rows)))
+        actions = episodes.all_actions()
         empty = torch.empty(*episodes.visible.shape, 0)
         super().__init__(empty, actions, episodes.visible, episodes.remaining, seed, device)
         self._pictures, self._rows = pictures, episodes.rows

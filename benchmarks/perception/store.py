@@ -1,18 +1,16 @@
 """Perception's entries in the cache: named tensors, made once and never trusted when damaged."""
 
 import hashlib
-import io
 import logging
-import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock
 from torch import Tensor
 
 from benchmarks.cache import cache_folder, cache_key
+from benchmarks.tensor_files import load_checked, serialise
 from leaderboard.files import write_whole
 
 log = logging.getLogger(__name__)
@@ -36,9 +34,8 @@ def cached(path: Path, make: Callable[[], Tensors]) -> Tensors:
             return tensors
         if path.exists():
             log.warning("The cached %s is damaged. Making it again.", path)
-        tensors, buffer = make(), io.BytesIO()
-        torch.save({path.stem: tensors}, buffer)
-        write_whole(path, buffer.getvalue())
+        tensors = make()
+        write_whole(path, serialise({path.stem: tensors}))
         return tensors
 
 
@@ -49,9 +46,6 @@ def digest(tensors: Mapping[str, Tensor]) -> str:
 
 def _read(path: Path) -> Tensors | None:
     try:
-        with zipfile.ZipFile(path) as archive:  # torch.load does not check the archive's own checksums.
-            if archive.testzip():
-                return None
-        return torch.load(path, map_location="cpu", weights_only=True)[path.stem]
-    except Exception:  # torch documents no narrower set for a damaged file.
+        return load_checked(path)[path.stem]
+    except Exception:
         return None

@@ -57,7 +57,7 @@ class TunedWindows(Windows):
     """A model that never asks for the parameters gets the cached slots, at no cost."""
 
     def __init__(self, perception: Tuned, episodes: Episodes, seed: int) -> None:
-        actions = episodes.action(torch.arange(len(episodes.rows)))
+        actions = episodes.all_actions()
         super().__init__(
             episodes.slots, actions, episodes.visible, episodes.remaining, seed, perception.device
         )

@@ -105,6 +105,33 @@ def test_any_error_in_a_model_shows_its_traceback_and_leaves_no_record(
     assert not (folder / "runs").exists()
 
 
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("def predict(self, slots): pass", "Define predict(self, slots, action)."),
+        ("def adapt(self): pass", "Define adapt(self, data)."),
+        ("def __init__(self, setup): pass", "super().__init__()"),
+        ("history = 0", "history is 0"),
+        ("def fit(self, data): self.history = [0.5]", "history is [0.5]"),
+        ("@__import__('dataclasses').dataclass\nclass Settings: width: int", "Give --set width=VALUE"),
+    ],
+)
+def test_a_slip_in_the_interface_is_named_without_a_traceback(smoke, model_file, records, body, message):
+    result = smoke(model_file(body))
+    assert result.exit_code == 2
+    assert message in result.stderr.splitlines()[-1]
+    assert not records()
+
+
+def test_a_lack_of_memory_shows_a_traceback_only_in_a_users_model(smoke, model_file):
+    ours = smoke("cswm", "--set", f"batch={10**17}")
+    assert ours.exit_code == 2
+    assert "does not fit in memory" in ours.stderr
+    theirs = smoke(model_file("def fit(self, data): torch.empty(10**17)"))
+    assert theirs.exit_code == 1
+    assert 'mine.py", line' in theirs.stderr
+
+
 def test_a_window_longer_than_every_episode_is_the_users_mistake(smoke, model_file, records):
     result = smoke(model_file("def fit(self, data): data.sample(4, 1000)"))
     assert result.exit_code == 2

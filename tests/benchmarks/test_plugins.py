@@ -53,12 +53,28 @@ def test_a_scripts_class_is_named_so_that_the_command_finds_it(model_file, folde
         ("observations = ('pixels',)", "mine.py:Mine", "lacks encode"),
         ("observations = 'state'", "mine.py:Mine", "Give a tuple"),
         ("Settings = dict", "mine.py:Mine", "must be a dataclass"),
+        ("def __init__(self): pass", "mine.py:Mine", "Define __init__"),
+        ("def __init__(self, setup, width): pass", "mine.py:Mine", "Define __init__"),
+        ("__init__ = torch.nn.Module.__init__", "mine.py:Mine", "Define __init__"),
+        ("budgets = {'smoke': 20}", "mine.py:Mine", "must be like"),
+        ("budgets = {'smok': {}}", "mine.py:Mine", "Did you mean 'smoke'"),
+        ("budgets = {'cpu/pixel': {}}", "mine.py:Mine", "Did you mean 'pixels'"),
+        ("default_task = 'particles'", "mine.py:Mine", "must be a pair"),
+        ("default_task = ('particle', 'state')", "mine.py:Mine", "Did you mean 'particles'"),
     ],
 )
 def test_what_is_no_model_is_refused_by_name(model_file, body, name, message):
     model_file(body)
     with pytest.raises(InputError, match=message):
         load_plugin(name)
+
+
+def test_a_decorator_may_supply_the_constructors_other_arguments(model_file):
+    body = """
+    def __init__(self, setup, width): pass
+    __init__ = __import__("functools").wraps(__init__)(lambda self, setup: None)
+    """
+    assert load_plugin(model_file(body)).name == "mine.py:Mine"
 
 
 def test_a_modules_own_missing_import_is_not_mistaken_for_a_missing_module(model_file):

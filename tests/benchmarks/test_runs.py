@@ -49,6 +49,7 @@ def test_data_too_short_to_score_is_refused_before_training(bench, model_file, r
     result = bench("run", "--model", model, "--data", "short", "--budget", "smoke")
     assert result.exit_code == 2
     assert "Every episode is shorter" in result.stderr
+    assert "shorter window" not in result.stderr, "the evaluator's window is not the user's to change"
     assert not records()
 
 
@@ -57,6 +58,7 @@ def test_data_too_short_to_score_is_refused_before_training(bench, model_file, r
     [
         "def fit(self, data): raise __import__('benchmarks').Diverged('the loss')",
         "def fit(self, data): self.drift.fill_(float('nan'))",
+        "def predict(self, slots, action): return slots[:, -1].double().index_fill(2, torch.tensor(4), 1e99)",
     ],
 )
 def test_a_run_that_breaks_down_is_recorded_as_diverged(smoke, model_file, records, body):
@@ -65,6 +67,16 @@ def test_a_run_that_breaks_down_is_recorded_as_diverged(smoke, model_file, recor
     assert result.stdout.endswith("diverged\n")
     record = json.loads(records()[0].read_text())
     assert (record["status"], record["metrics"], record["curves"]) == ("diverged", {}, {})
+
+
+def test_a_state_that_is_still_in_a_graph_can_be_adapted(model_file):
+    body = """
+    def fit(self, data): self.layers = [torch.ones(1, requires_grad=True) * 2]
+    def state_dict(self): return {"layers": self.layers}
+    def load_state_dict(self, state): self.layers = state["layers"]
+    def adapt(self, data): assert self.layers[0].requires_grad and self.layers[0] == 2
+    """
+    assert benchmarks.run(model_file(body), "particles", budget="smoke").status == "ok"
 
 
 def test_a_full_disk_keeps_the_earlier_record_and_leaves_no_part_of_a_new_one(smoke, model_file):

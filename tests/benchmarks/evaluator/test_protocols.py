@@ -4,6 +4,7 @@ import torch
 
 from benchmarks.episodes import Episodes, reorder
 from benchmarks.evaluator.rollouts import rollout_starts
+from benchmarks.evaluator.scores import Scores
 from benchmarks.learning import learn
 from benchmarks.model import Action, Diverged
 from benchmarks.perception.state import State
@@ -285,6 +286,30 @@ def test_a_prediction_that_is_not_finite_is_a_divergence(state_of, evaluate):
 
     with pytest.raises(Diverged):
         evaluate(state_of("particles"), Exploding())
+
+
+def test_a_score_that_is_not_finite_is_a_divergence():
+    with pytest.raises(Diverged, match="mse"):
+        Scores().add_mean("mse", torch.tensor([0.1, torch.nan]))
+
+
+def test_picks_are_names_whatever_their_numbers(state_of, evaluate):
+    class Renumbered(LookUpOracle):
+        def picks(self, slots, action):
+            return -1 - super().picks(slots, action)
+
+        def candidates(self, slots, action):
+            return self.predict(slots, action)[:, :, None, None]
+
+    perception = state_of("particles")
+    assert evaluate(perception, Renumbered(perception)).metrics["disentanglement_predicted"] == 1
+
+
+def test_data_with_a_bounce_in_every_window_is_refused_for_that(state_of):
+    episodes = Episodes(state_of("particles"), "eval")
+    episodes.event[::10] = episodes.names.event.index("bounce")
+    with pytest.raises(InputError, match=r"without a bounce.*fewer objects"):
+        rollout_starts(episodes, None)
 
 
 def test_a_prediction_of_the_wrong_shape_is_named(state_of, evaluate):
