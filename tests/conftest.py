@@ -1,4 +1,7 @@
+import signal
+
 import pytest
+import torch
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -7,3 +10,17 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COMPWORLD_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _interruptible():
+    """A shell starts a background job with SIGINT ignored, and our tests' processes would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """On a busy machine, torch's threads spend longer waiting for each other than on tensors this small."""
+    torch.set_num_threads(1)

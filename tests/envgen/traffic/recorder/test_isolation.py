@@ -46,6 +46,7 @@ next(items)
 try:
     print("recording", flush=True)
     time.sleep(60)
+    print("never stopped", flush=True)
 finally:
     items.close()
 """
