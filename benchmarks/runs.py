@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 from PIL import Image
+from threadpoolctl import threadpool_limits
 from torch.nn.parameter import is_lazy
 
 from benchmarks.blame import blaming, is_blamed
@@ -162,11 +163,14 @@ def check_writable(path: Path) -> None:
 @contextmanager
 def threads_for(budget: str) -> Iterator[None]:
     """The small budgets use one thread, so that their results do not depend on the number of cores."""
-    before = torch.get_num_threads()
-    if budget != "paper" and "OMP_NUM_THREADS" not in os.environ:
-        torch.set_num_threads(1)
-    try:
+    if budget == "paper" or "OMP_NUM_THREADS" in os.environ:
         yield
+        return
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
         torch.set_num_threads(before)
 

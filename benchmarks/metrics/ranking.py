@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from benchmarks.metrics.matching import MAX_OBJECTS, least_total
 from envgen.domain import Floats, Ints
@@ -62,14 +63,16 @@ def ranks(predicted: ArrayLike, target: ArrayLike, *, any_order: bool) -> Ranks:
 
     nearer, within = np.zeros(len(own), int), np.zeros(len(own), int)
     objects, width = left.shape[1:]
-    for columns in _parts(len(own), TILE_COLUMNS):
-        targets = right[columns].transpose(2, 1, 0).reshape(width, -1)
-        for rows in _parts(len(own), TILE_ROWS):
-            guesses = left[rows].transpose(1, 0, 2)
-            cost = (guesses.reshape(-1, width) @ targets).reshape(objects, guesses.shape[1], objects, -1)
-            distance = _distances(cost.transpose(0, 2, 1, 3), high[rows, None])
-            nearer[rows] += (distance < low[rows, None]).sum(1)
-            within[rows] += (distance <= high[rows, None]).sum(1)
+    # A tile is too small to share out: on a busy machine, each would wait for a thread that has no core.
+    with threadpool_limits(1, "blas"):
+        for columns in _parts(len(own), TILE_COLUMNS):
+            targets = right[columns].transpose(2, 1, 0).reshape(width, -1)
+            for rows in _parts(len(own), TILE_ROWS):
+                guesses = left[rows].transpose(1, 0, 2)
+                cost = (guesses.reshape(-1, width) @ targets).reshape(objects, guesses.shape[1], objects, -1)
+                distance = _distances(cost.transpose(0, 2, 1, 3), high[rows, None])
+                nearer[rows] += (distance < low[rows, None]).sum(1)
+                within[rows] += (distance <= high[rows, None]).sum(1)
     return Ranks(nearer, within - nearer)
 
 

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import benchmarks
 import envgen
+from benchmarks.runs import threads_for
 from envgen.errors import InputError
 
 SMALL = {"task": "blocks-entity-3", "budget": "smoke"}
@@ -111,3 +114,20 @@ def test_a_kill_during_training_leaves_nothing_and_the_next_run_works(
     assert process.wait() == -signal.SIGKILL
     assert not (folder / "runs").exists()
     assert smoke(model).exit_code == 0
+
+
+@pytest.mark.parametrize(("budget", "asked", "used"), [("cpu", None, 1), ("cpu", "2", 2), ("paper", None, 2)])
+def test_a_small_budget_gives_torch_and_numpy_one_thread(budget, asked, used, monkeypatch, request):
+    def threads():
+        pools = (pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+        return {torch.get_num_threads(), *pools}
+
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    if asked:
+        monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    request.addfinalizer(lambda: torch.set_num_threads(1))
+    torch.set_num_threads(2)
+    with threadpool_limits(2, "blas"):
+        with threads_for(budget):
+            assert threads() == {used}
+        assert threads() == {2}

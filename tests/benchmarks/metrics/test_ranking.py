@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy.optimize import linear_sum_assignment
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks.metrics import eq_mrr, mrr, ranking
 from benchmarks.metrics.matching import align, least_total
@@ -82,3 +83,16 @@ def test_align_undoes_a_rotation_of_the_slots():
     assert align(torch.tensor([[[5.1], [9.1], [0.1]]]), reference).flatten().tolist() == pytest.approx(
         [0.1, 5.1, 9.1]
     )
+
+
+def test_tiles_use_one_thread_and_the_callers_threads_come_back(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen, distances = set(), ranking._distances
+    monkeypatch.setattr(ranking, "_distances", lambda *tile: seen.update(threads()) or distances(*tile))
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        eq_mrr(*np.random.default_rng(0).normal(size=(2, 4, 3, 2)))
+        assert threads() == before
+    assert seen == {1 for _ in before}
