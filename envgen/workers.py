@@ -40,7 +40,8 @@ def ordered_map(
     except BrokenExecutor as error:
         raise InputError("A worker died, perhaps for want of memory. Try fewer --workers.") from error
     finally:
-        pool.shutdown(kill_workers=bool(pending))
+        # Workers hold nothing to save, and a gentle exit would keep the writer waiting.
+        pool.shutdown(kill_workers=True)
 
 
 def _start(function: Callable[..., Any], parent: int) -> None:
