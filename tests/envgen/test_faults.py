@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from textwrap import dedent
 
 import psutil
 import pytest
@@ -97,6 +98,20 @@ def test_an_interrupt_leaves_nothing_behind(number, start, folder):
     assert process.returncode != 0
     wait_for(lambda: not any(map(running, workers)))
     assert list(folder.parent.iterdir()) == []
+
+
+def test_ctrl_c_does_not_reach_a_worker_that_is_still_starting():
+    script = """
+        from envgen.workers import ordered_map
+
+        class Interrupted:
+            def __reduce__(self):  # A worker unpickles this before its initialiser runs.
+                return eval, ("__import__('signal').raise_signal(2) or abs",)
+
+        print(list(ordered_map(Interrupted(), [(-1,), (-2,)], workers=2)))
+    """
+    result = subprocess.run([sys.executable, "-c", dedent(script)], capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("[1, 2]\n", "")
 
 
 def test_a_worker_that_dies_is_reported(start, folder):
