@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import torch
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt
 from torch import Tensor, nn
 
 from baselines.layers.action_attention import ActionAttention
 from baselines.layers.motion import others
 from baselines.layers.networks import Bank, mlp
 from baselines.layers.selection import choose, hardness_at
-from baselines.training import COSMOS_PAPER, SMOKE, Learner, Schedule, Share
+from baselines.training import COSMOS_PAPER, SMOKE, Count, Learner, Schedule, Share
 from benchmarks.model import Action, Setup
 
 KEY_WIDTH = 32
@@ -30,8 +30,8 @@ class AlignedNPS(Learner):
     class Settings(Schedule):
         steps: NonNegativeInt = 3000
         adapt_steps: NonNegativeInt = 600
-        rules: PositiveInt = 3
-        rounds: PositiveInt | None = None
+        rules: Count = 3
+        rounds: Count | None = None
         """By default 3 in a domain with actions, and otherwise one for each object."""
         soft_share: Share = 0.95
         """The first share of the training, in which picks are soft."""

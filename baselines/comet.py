@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import torch
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, elu_
 
 from baselines.layers.motion import Motion, coast, with_action
 from baselines.layers.networks import Bank
 from baselines.replay import Replay
-from baselines.training import COMET_PAPER, SMOKE, Share, adam, train
+from baselines.training import COMET_PAPER, SMOKE, Count, Share, Size, adam, train
 from benchmarks.model import Action, Data, Setup, Window
 
 RESET_EVERY, RESET_UNTIL = 200, 0.6
@@ -33,22 +33,22 @@ class Comet(nn.Module):
 
     @dataclass(frozen=True)
     class Settings:
-        mechanisms: PositiveInt = 5
-        width: PositiveInt = 64
+        mechanisms: Count = 5
+        width: Size = 64
         steps: NonNegativeInt = 4000
-        batch: PositiveInt = 400
+        batch: Size = 400
         """Transitions of one object each, drawn as windows of `horizon` steps."""
         rate: PositiveFloat = 1e-2
         warm_start: NonNegativeInt = 200
-        horizon: PositiveInt | None = None
+        horizon: Size | None = None
         """How many steps a winner must win. By default, the task's."""
         reset: bool = True
         compose_steps: NonNegativeInt = 4000
         """For composing on the training data, where there is nothing to adapt to."""
         adapt_steps: NonNegativeInt = 500
-        adapt_batch: PositiveInt = 32
+        adapt_batch: Size = 32
         adapt_rate: PositiveFloat = 3e-3
-        label_horizon: PositiveInt = 5
+        label_horizon: Size = 5
         """The horizon of the winners that the classifier learns, unless `horizon` is shorter."""
         replay: Share = 0.5
         """In a domain with actions: the share of the classifier's batch that repeats its worst steps."""

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import torch
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat
 from torch import Tensor
 
 from baselines.layers.extractor import ObjectExtractor
 from baselines.layers.graph import GraphNetwork
 from baselines.layers.motion import with_action
-from baselines.training import COMET_PAPER, SMOKE, Learner, Schedule
+from baselines.training import COMET_PAPER, SMOKE, Learner, Schedule, Size
 from benchmarks.model import Action, Setup, Window
 
 
@@ -27,7 +27,7 @@ class CSWM(Learner):
         steps: NonNegativeInt = 8000
         edge_actions: bool = True
         """False is the original, in which an action reaches its own object's node alone."""
-        embedding: PositiveInt = 4
+        embedding: Size = 4
         """This and the rest apply with `pixels`."""
         sigma: PositiveFloat = 0.5
         hinge: PositiveFloat = 1.0

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import torch
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from baselines.layers.motion import with_action
 from baselines.layers.networks import Bank, mlp
 from baselines.layers.selection import choose, hardness_at
-from baselines.training import COMET_PAPER, SMOKE, Learner, Schedule, Share
+from baselines.training import COMET_PAPER, SMOKE, Count, Learner, Schedule, Share
 from benchmarks.model import Action, Setup
 
 KEY_WIDTH = 32
@@ -23,7 +23,7 @@ class NPS(Learner):
     @dataclass(frozen=True)
     class Settings(Schedule):
         steps: NonNegativeInt = 7000
-        rules: PositiveInt = 4
+        rules: Count = 4
         """Beside the null rule, which leaves an object to coast."""
         soft_share: Share = 0.95
         """The first share of the training, in which picks are soft."""

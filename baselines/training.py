@@ -6,7 +6,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 
 from baselines.layers.motion import Motion
@@ -16,6 +16,10 @@ from benchmarks.model import Action, Data, Diverged, Setup, Window
 from envgen.progress import progress
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Size = Annotated[int, Field(gt=0, le=1_000_000)]
+"""A length of a tensor, such as a width or a batch."""
+Count = Annotated[int, Field(gt=0, le=1_000)]
+"""A number of parts, such as layers or rules."""
 
 WARM_UP, DECAY = 0.03, 0.4
 """The shares of the steps over which the rate first rises from 0, and last falls to it."""
@@ -52,12 +56,12 @@ class Schedule:
     """The settings that all models trained by `Learner` have."""
 
     steps: NonNegativeInt = 6000
-    batch: PositiveInt = 128
+    batch: Size = 128
     rate: PositiveFloat = 3e-3
     adapt_steps: NonNegativeInt = 1000
-    adapt_batch: PositiveInt = 64
+    adapt_batch: Size = 64
     adapt_rate: PositiveFloat = 1e-2
-    width: PositiveInt = 64
+    width: Size = 64
     loss: Literal["squared", "absolute", "both"] | None = None
     """The papers' is squared. By default both where there are actions: the squared error finds the rare
     moves, and the absolute one makes them precise. Elsewhere absolute, or bounces would drown the forces."""

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 
 from baselines.layers.motion import with_action
 from baselines.layers.networks import mlp
-from baselines.training import COMET_PAPER, SMOKE, Learner, Schedule
+from baselines.training import COMET_PAPER, SMOKE, Count, Learner, Schedule
 from benchmarks.model import Action, Setup
 
 
@@ -37,8 +37,8 @@ class Transformer(Learner):
     class Settings(Schedule):
         steps: NonNegativeInt = 5000
         adapt_rate: PositiveFloat = 3e-3
-        layers: PositiveInt = 2
-        heads: PositiveInt = 4
+        layers: Count = 2
+        heads: Count = 4
 
         def __post_init__(self) -> None:
             if self.width % self.heads:

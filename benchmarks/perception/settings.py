@@ -34,7 +34,7 @@ REDUCED_SIDE = 64
 SYMBOLS = {"symbols_model": "google/siglip-base-patch16-224"}
 SAM = {"sam_model": "facebook/sam-vit-base", "sam_points": 8}
 
-LIMITS = {"code": 1024, "width": 1024, "kinds": 64, "frames": 20_000, "sam_points": 64}
+LIMITS = {"code": 1024, "width": 1024, "batch": 1_000_000, "kinds": 64, "frames": 20_000, "sam_points": 64}
 
 
 def encoders_for(layout: Layout) -> tuple[str, str]:

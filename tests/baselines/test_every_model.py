@@ -6,6 +6,7 @@ from baselines.layers.motion import coast
 from benchmarks.model import Action, Roles
 from benchmarks.plugins import installed_models, load_plugin
 from benchmarks.tasks import BUDGETS, TASKS
+from envgen import InputError
 
 MODELS = [name for name, point in installed_models().items() if point.value.startswith("baselines.")]
 UNORDERED = ["aligned-nps", "cosmos", "cosmos-symbols", "howm", "copy"]
@@ -28,6 +29,17 @@ def test_a_model_runs_to_a_record(model, task, tmp_path):
 def test_every_budget_has_valid_settings(name):
     plugin = load_plugin(name)
     assert len({frozenset(plugin.settings(budget, {})) for budget in BUDGETS}) == 1
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in ("copy", "constant-velocity")])
+def test_every_size_has_a_limit(name):
+    plugin = load_plugin(name)
+    sizes = [key for key, value in plugin.settings("cpu", {}).items() if value is None or type(value) is int]
+    assert "width" in sizes
+    for key in sizes:
+        if not key.endswith(("steps", "warm_start", "loss")):
+            with pytest.raises(InputError, match=f"--set {key}=.*less than or equal to"):
+                plugin.settings("cpu", {key: 10**20})
 
 
 @pytest.mark.parametrize(("name", "ordered"), [(n, True) for n in MODELS] + [(n, False) for n in UNORDERED])

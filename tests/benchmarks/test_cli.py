@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
 
 @pytest.mark.parametrize(
@@ -123,8 +124,9 @@ def test_a_slip_in_the_interface_is_named_without_a_traceback(smoke, model_file,
     assert not records()
 
 
-def test_a_lack_of_memory_shows_a_traceback_only_in_a_users_model(smoke, model_file):
-    ours = smoke("cswm", "--set", f"batch={10**17}")
+def test_a_lack_of_memory_shows_a_traceback_only_in_a_users_model(smoke, model_file, monkeypatch):
+    monkeypatch.setattr("baselines.training.train", lambda *_: torch.empty(10**17))
+    ours = smoke("cswm")
     assert ours.exit_code == 2
     assert "does not fit in memory" in ours.stderr
     theirs = smoke(model_file("def fit(self, data): torch.empty(10**17)"))

@@ -21,6 +21,7 @@ def settings(observation, domain="blocks", budget="cpu", uses_symbols=False, che
         ({"observation": "masks", "steps": 0}, "greater than 0"),
         ({"observation": "masks", "steps": "many"}, "valid integer"),
         ({"observation": "masks", "code": 10**9}, "less than or equal to 1024"),
+        ({"observation": "masks", "encoder": "resnet", "batch": 10**20}, "less than or equal to 1000000"),
         ({"observation": "masks", "encoder": "contrastive"}, "Choose from: patch, resnet"),
         ({"observation": "state", "steps": 3}, "no perception settings"),
         ({"observation": "shuffled-masks", "domain": "particles"}, "for blocks alone"),
