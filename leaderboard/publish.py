@@ -15,6 +15,7 @@ from leaderboard.board import Board, shipped
 from leaderboard.errors import LeaderboardError
 from leaderboard.figures import counted
 from leaderboard.spreadsheet import as_csv
+from leaderboard.tables import Row
 
 SIGNATURE = 24
 """So many opening bytes of each file never change, and tell our files from a user's of the same name."""
@@ -56,8 +57,7 @@ def _render(board: Board) -> dict[str, str]:
         "charts": charts,
         "detail_grids": cache(grids.detail_grids),
         "slice": slice,
-        "summary": f"{counted(sum(len(row.records) for row in rows), 'run')} in {counted(len(rows), 'row')}, "
-        f"{sum(len(row.finished) == 1 for row in rows):,} of them with one seed",
+        "summary": _summary(rows),
         "beside_published": any(row.yours for row in rows),
         "domains": domains,
         "pictures": _pictures(set(domains)),
@@ -87,6 +87,12 @@ def _fill(context: dict[str, Any], name: str, escape: Callable[[str], str]) -> s
     )
     environment.globals.update(context)
     return environment.get_template(f"{name}.jinja").render()
+
+
+def _summary(rows: list[Row]) -> str:
+    whole = f"{counted(sum(len(row.records) for row in rows), 'run')} in {counted(len(rows), 'row')}"
+    single = sum(len(row.finished) == 1 for row in rows)
+    return f"{whole}, {single:,} of them with one seed" if single else whole
 
 
 def _pictures(domains: set[str]) -> dict[str, str]:

@@ -75,3 +75,13 @@ def test_publishing_again_replaces_our_files_and_never_a_users(runs, site):
 def test_a_file_in_the_place_of_the_folder_is_refused(runs, site):
     with pytest.raises(LeaderboardError, match="Choose another --out"):
         publish(runs.board(), site / "claims.md")
+
+
+@pytest.mark.parametrize(
+    ("scores", "summary"),
+    [([0.4], "1 run in 1 row, 1 of them with one seed."), ([0.4, 0.5], "2 runs in 1 row.")],
+)
+def test_the_summary_warns_of_single_seeds_only_if_there_are_any(runs, tmp_path, scores, summary):
+    runs.add("copy", scores)
+    publish(runs.board(), tmp_path / "site")
+    assert summary in (tmp_path / "site/leaderboard.md").read_text(encoding="utf-8")
