@@ -41,6 +41,8 @@ class DataIdentity(BaseModel):
     """The fields of `spec` that differ from the domain's defaults. A fold's seed is not among them."""
     varied: list[str] = []
     """Where this is a task's data with some options changed: the names of those."""
+    adaptation_sizes: list[PositiveInt] = []
+    """The numbers of episodes to adapt on, where a task file gives them in place of the budget's."""
 
     @property
     def data_key(self) -> str:
@@ -48,7 +50,8 @@ class DataIdentity(BaseModel):
         own = (
             [] if self.task_origin == "builtin" else [self.spec.get("domain"), self.data_options, self.folds]
         )
-        return _hash(self.task, self.task_version, self.task_origin, self.generator_version, *own)
+        versions = self.task_version, self.task_origin, self.generator_version
+        return _hash(self.task, *versions, *own, *self.adaptation_sizes)
 
 
 class Identity(DataIdentity):

@@ -1,6 +1,7 @@
 """The second step of a run: scoring a trained model. It needs only the weights and the data."""
 
 import logging
+from dataclasses import replace
 
 from benchmarks.evaluator import EVALUATORS, Evaluator
 from benchmarks.evaluator.scores import Scores
@@ -18,7 +19,10 @@ log = logging.getLogger(__name__)
 
 def evaluator_for(run: Identity, perception: Perception) -> Evaluator:
     """Making it checks that the data can be scored, so it is made before any time goes into training."""
-    return EVALUATORS[run.protocol](perception, BUDGETS[run.budget], run.split, run.seed)
+    budget, sizes = BUDGETS[run.budget], tuple(run.adaptation_sizes)
+    if sizes and run.budget != "smoke":  # A smoke run has few episodes, whatever its task asks for.
+        budget = replace(budget, adaptation_sizes=sizes, shift_sizes=sizes)
+    return EVALUATORS[run.protocol](perception, budget, run.split, run.seed)
 
 
 def score(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from benchmarks.tasks.builtin import TASKS
 from benchmarks.tasks.protocols import PROTOCOLS
@@ -16,6 +16,7 @@ from envgen.specs import file_marker
 
 MAX_BYTES = 1_000_000
 MAX_FOLDS = 1000
+MAX_SIZES = 100
 
 
 class _TaskFile(BaseModel):
@@ -28,6 +29,7 @@ class _TaskFile(BaseModel):
     protocol: str | None = None
     headline: str | dict[str, str] = {}
     folds: int = Field(default=1, ge=1, le=MAX_FOLDS)
+    adaptation_sizes: list[PositiveInt] = Field(default=[], max_length=MAX_SIZES)
     options: dict[str, Any] = {}
 
 
@@ -83,10 +85,22 @@ def _read(path: Path) -> tuple[str, Task]:
     options = domain_options(domain, file.options, path.absolute().parent)
     if file.folds > 1 and "seed" in options:
         raise InputError("Each fold has a seed of its own. Leave out either folds or the option seed.")
+    if file.adaptation_sizes and protocol != "adaptation":
+        raise InputError(f"Under the protocol {protocol} a model does not adapt. Leave out adaptation_sizes.")
     task = Task(
-        domain, options, file.summary, file.version, protocol=protocol, headlines=headlines, folds=file.folds
+        *(domain, options, file.summary, file.version),
+        protocol=protocol,
+        headlines=headlines,
+        folds=file.folds,
+        adaptation_sizes=tuple(sorted(set(file.adaptation_sizes))),
     )
-    task.simulator("cpu")  # So that a mistake in an option is reported with the file's name.
+    # Making the simulator here reports a mistake in an option with the file's name.
+    episodes = task.simulator("cpu").spec.eval_episodes
+    if (most := max(task.adaptation_sizes, default=0)) > episodes:
+        raise InputError(
+            f"adaptation_sizes asks for {most:,} episodes, and the data has {episodes:,} to adapt on. "
+            "Raise the option eval_episodes."
+        )
     return file.name or path.stem, task
 
 

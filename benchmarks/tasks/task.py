@@ -28,6 +28,8 @@ class Task:
     """The metric that ranks the runs of each observation, where it is not the protocol's default."""
     folds: int = field(default=1, kw_only=True)
     """With more than one, a run's seed modulo this is the data's seed."""
+    adaptation_sizes: tuple[int, ...] = field(default=(), kw_only=True)
+    """The numbers of episodes to adapt on, where they are not the budget's."""
 
     def headline(self, observation: str, domain: "Domain[Any]") -> str:
         board = domain.layout.board and self.protocol == "transitions"

@@ -313,6 +313,7 @@ def _particulars(table: Table) -> dict[str, Any]:
         **{f"{name} version": version for name, version in versions.items()},
         **({f"training {name}": value for name, value in source.spec.items()} if source else {}),
         "folds": first.folds,
+        "adaptation_sizes": first.adaptation_sizes,
         "protocol": first.protocol,
         "headline": f"{table.direction} {table.headline}",
     }

@@ -35,6 +35,16 @@ def test_a_file_declares_its_data_its_headline_and_its_folds(bench, folder):
     assert benchmarks.run("copy", "Mine.toml", budget="smoke").key != first.key
 
 
+def test_a_file_may_choose_how_many_episodes_a_model_adapts_on(folder):
+    records = []
+    for sizes in ([7, 3], [3]):
+        options = "options = { episodes = 8, eval_episodes = 12 }"
+        (folder / "many.toml").write_text(f'domain = "particles"\nadaptation_sizes = {sizes}\n{options}')
+        records.append(benchmarks.run("copy", "many.toml"))
+    assert [list(record.curves["adaptation"]) for record in records] == [[3, 7], [3]]
+    assert records[0].key != records[1].key
+
+
 def test_a_file_cannot_pass_for_a_built_in_task(folder):
     (folder / "particles.toml").write_text('domain = "particles"')
     own, builtin = (benchmarks.run("copy", task, budget="smoke") for task in ("particles.toml", "particles"))
@@ -70,6 +80,9 @@ def test_a_rule_file_is_looked_for_beside_the_task(folder):
         ('domain = "blocks"\nheadline.pixel = "mrr"', "Did you mean 'pixels'"),
         ('domain = "blocks"\nprotocol = "adaptation"', "needs the split adapt"),
         ('domain = "particles"\nprotocol = "transitions"', "needs actions"),
+        ('domain = "blocks"\nadaptation_sizes = [1]', "does not adapt"),
+        ('domain = "particles"\nadaptation_sizes = [501]', "the data has 500 to adapt on"),
+        ('domain = "particles"\nadaptation_sizes = [0]', "adaptation_sizes: Input should be greater"),
         ("#" * 1_000_001, "at most 1 MB"),
     ],
     ids=lambda value: value[:40],
