@@ -1,6 +1,6 @@
 """The leaderboard as data: its tables, overviews and verdicts, from folders of records."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -10,8 +10,10 @@ from leaderboard.claims.verdicts import Finding, judge
 from leaderboard.errors import LeaderboardError
 from leaderboard.records.checks import Versions
 from leaderboard.records.reading import Fault, no_records, read
+from leaderboard.selection import choose, columns, of_models, rename
 from leaderboard.statistics.overview import Overview, make_overviews
-from leaderboard.statistics.tables import Row, Table, make_rows, make_tables
+from leaderboard.statistics.rows import Row, make_rows
+from leaderboard.statistics.tables import Table, make_tables
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Board:
     """The files that were left out."""
     absent_tasks: list[str]
     """Tasks without a single record that can be ranked."""
+    columns: dict[Table, list[str]]
+    """Where the user named metrics: those that each table has."""
 
 
 def load(
@@ -32,11 +36,17 @@ def load(
     published: bool = False,
     tasks: Sequence[str] = (),
     models: Sequence[str] = (),
+    observations: Sequence[str] = (),
+    metrics: Sequence[str] = (),
+    names: Mapping[str, str] | None = None,
+    variants: bool = True,
+    gaps: bool = True,
 ) -> Board:
     """The leaderboard of the records in `results`, of the published ones, or of both side by side.
 
-    It has no tables if every file was left out. `tasks` and `models` choose what is shown. They never
-    change a verdict, and neither does a user's run beside the published ones.
+    It has no tables if every file was left out. The filters choose what is shown. They never change a
+    verdict, and neither does a user's run beside the published ones. With `variants`, a model's name also
+    picks its labelled rows. Without `gaps`, each task and model that is asked for must be among those shown.
     """
     folders = [shipped("results")] if published else []
     if results is not None and not any(results.resolve() == folder.resolve() for folder in folders):
@@ -52,30 +62,33 @@ def load(
             raise LeaderboardError("No records are published yet. Make one with `bench run --model copy`.")
         raise no_records(results or Path())
 
+    if not rows:
+        return Board([], [], [judge(claim, []) for claim in CLAIMS], faults, list(current.tasks), {})
+
     order = list(current.tasks)
     everything = make_tables(rows, order)
     findings = [judge(claim, everything) for claim in CLAIMS]
-    shown_tasks = _choose("task", tasks, dict.fromkeys([*order, *(row.first.task for row in rows)]))
-    shown_models = _choose("model", models, sorted({row.first.model for row in rows})) if rows else set()
-    shown = [row for row in rows if row.first.task in shown_tasks and row.first.model in shown_models]
-    if rows and not shown:
-        recorded = sorted({row.first.task for row in rows if row.first.model in shown_models})
-        raise LeaderboardError(f"No record fits those filters. Choose tasks from: {', '.join(recorded)}.")
+    rename(rows, names or {})
+    recorded = [table.first.task for table in everything]
+    shown_tasks = choose("task", tasks, dict.fromkeys([*order, *recorded] if gaps else recorded))
+    seen = choose("observation", observations, sorted({row.first.observation for row in rows}))
+    wanted = [row for row in of_models(rows, models, variants) if row.first.observation in seen]
+    shown = [row for row in wanted if row.first.task in shown_tasks]
+    if not shown:
+        fitting = ", ".join(sorted({row.first.task for row in wanted}))
+        advice = f"Choose tasks from: {fitting}." if fitting else "Those models have other observations."
+        raise LeaderboardError(f"No record fits those filters. {advice}")
+    if not gaps:
+        choose("task", tasks, sorted({row.first.task for row in wanted}))
+        in_tasks = [row for row in rows if row.first.task in shown_tasks and row.first.observation in seen]
+        of_models(in_tasks, models, variants)
     tables = everything if len(shown) == len(rows) else make_tables(shown, order)
     covered = {table.first.task for table in tables if table.official and not table.earlier}
     absent = [task for task in order if task in shown_tasks and task not in covered]
-    return Board(tables, make_overviews(tables), findings, faults, absent)
+    return Board(tables, make_overviews(tables), findings, faults, absent, columns(tables, metrics))
 
 
 def shipped(folder: str) -> Path:
     """A folder of the repository. A wheel carries it inside this package; a checkout has it at its root."""
     package = Path(str(files("leaderboard")))
     return (package / "shipped" if (package / "shipped").is_dir() else package.parent) / folder
-
-
-def _choose(kind: str, asked: Sequence[str], known: Collection[str]) -> set[str]:
-    for name in asked:
-        if name.casefold() not in map(str.casefold, known):
-            raise LeaderboardError(f"No record has the {kind} {name!r}. Choose from: {', '.join(known)}.")
-    wanted = set(map(str.casefold, asked or known))
-    return {name for name in known if name.casefold() in wanted}

@@ -1,13 +1,13 @@
 """Two models against each other, on every table that has both."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.records.metrics import by_shift
+from leaderboard.selection import plain
 from leaderboard.statistics.differences import Difference
-from leaderboard.statistics.tables import Row, Table
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ def compare(tables: Sequence[Table], first: str, second: str) -> list[Line]:
         own, other = found[0][table], found[1][table]
         if own is other:
             raise LeaderboardError(f"{first!r} and {second!r} are the same row. Name two models.")
-        for metric in (table.headline, *sorted(by_shift(table.headline, own.scores))):
-            shift = metric.removeprefix(table.headline)[1:].replace("_", "-") or None
+        for shift, metric in ((None, table.headline), *table.shifts(table.headline).items()):
             lines.append(
                 Line(table, (own, other), metric, shift, own.against(other, metric, table.direction))
             )
@@ -46,16 +45,12 @@ def compare(tables: Sequence[Table], first: str, second: str) -> list[Line]:
 def _named(table: Table, name: str) -> Row | None:
     """By the name that the table shows. Without a `#key`, the row that stands for the model, and without
     `(yours)`, the user's only where there is no published one."""
-    wanted = _plain(name)
-    if exact := next((row for row in table.rows if _plain(row.name) == wanted), None):
+    wanted = plain(name)
+    if exact := next((row for row in table.rows if plain(row.name) == wanted), None):
         return exact
     for yours in (False, True):
         for (entrant, label), rows in table.namesakes.items():
-            names = {_plain(f"{each}[{label}]" if label else each) for each in (entrant, rows[0].first.model)}
+            names = {plain(f"{each}[{label}]" if label else each) for each in (entrant, rows[0].first.model)}
             if rows[0].yours == yours and wanted in names:
                 return table.representative(entrant, label)
     return None
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"\s", "", name).casefold()

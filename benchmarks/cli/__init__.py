@@ -5,7 +5,7 @@ import click
 from benchmarks.cli.check_model import check_model_command
 from benchmarks.cli.data import data_command
 from benchmarks.cli.listing import list_command
-from benchmarks.cli.results import compare, leaderboard, validate
+from benchmarks.cli.results import compare, leaderboard, plot, validate
 from benchmarks.cli.run import run_command
 from benchmarks.cli.show import show_command
 from benchmarks.cli.sweep import sweep_command
@@ -22,6 +22,7 @@ from envgen.command import PlainErrorGroup
         check_model_command,
         list_command,
         leaderboard,
+        plot,
         compare,
         validate,
     ],

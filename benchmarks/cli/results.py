@@ -1,11 +1,12 @@
-"""`bench leaderboard`, `bench compare` and `bench validate`."""
+"""`bench leaderboard`, `bench plot`, `bench compare` and `bench validate`."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,11 +22,36 @@ if TYPE_CHECKING:
 RUNS = Path("runs")
 
 
+def _choices(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that choose records, and name their models."""
+    for option in reversed(
+        [
+            click.argument("results", type=click.Path(path_type=Path), required=False),
+            click.option("--published", is_flag=True, help="Show the published results too."),
+            click.option("--tasks", default="", metavar="A,B", help="Show only these tasks."),
+            click.option("--models", default="", metavar="A,B", help="Show only these models."),
+            click.option("--observations", default="", metavar="A,B", help="Show only these observations."),
+            click.option(
+                "--name",
+                "names",
+                metavar="MODEL=TEXT",
+                multiple=True,
+                help="Show a model as TEXT. May be repeated.",
+            ),
+        ]
+    ):
+        command = option(command)
+    return command
+
+
 @click.command()
-@click.argument("results", type=click.Path(path_type=Path), required=False)
-@click.option("--published", is_flag=True, help="Show the published results too.")
-@click.option("--tasks", default="", metavar="A,B", help="Show only these tasks.")
-@click.option("--models", default="", metavar="A,B", help="Show only these models.")
+@_choices
+@click.option(
+    "--metrics",
+    default="",
+    metavar="A,B",
+    help="Make one table of these metrics. Also takes 'headline', 'shifts' and patterns with *.",
+)
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
@@ -34,7 +60,7 @@ RUNS = Path("runs")
     show_default=True,
     help="Where the site and the Markdown, CSV and LaTeX tables go.",
 )
-def leaderboard(results: Path | None, published: bool, tasks: str, models: str, out: Path) -> None:
+def leaderboard(out: Path, **choices: Any) -> None:
     """Print the tables of the records in RESULTS (default: runs), and write the site."""
     from rich.console import Console
 
@@ -42,13 +68,47 @@ def leaderboard(results: Path | None, published: bool, tasks: str, models: str, 
     from leaderboard.render.terminal import show
 
     with _input_errors():
-        board = _board(results, published, tasks, models)
+        board = _board(**choices, variants=not choices["metrics"])
         # Writing comes first because a closed pipe, as after `| head`, ends the command.
         try:
             site, *others = publish(board, out)
         finally:
             show(board, Console())
     click.echo(f"Wrote {site}, and beside it {', '.join(path.name for path in others)}.", err=True)
+
+
+@click.command()
+@click.argument(
+    "kind", type=click.Choice(["shifts", "adaptation", "training", "option"], case_sensitive=False)
+)
+@_choices
+@click.option(
+    "--metric", metavar="NAME", help="The score or the curve to draw.  [default: the kind's usual one]"
+)
+@click.option("--option", metavar="KEY", help="For the kind 'option': the --set key that a sweep varied.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A .pdf, .svg or .png.  [default: KIND.pdf]",
+)
+def plot(kind: str, metric: str | None, option: str | None, out: Path | None, **choices: Any) -> None:
+    """Draw a figure from the records in RESULTS (default: runs), with a panel for each table.
+
+    The kinds are scores by shift, adaptation curves, training curves, and a score against an option.
+    """
+    from leaderboard.render import plots
+
+    if option and kind != "option":
+        raise InputError(
+            f"--option has no use with the kind {kind}. Use `bench plot option`, or leave it out."
+        )
+    out = out or Path(f"{kind}.pdf")
+    with _input_errors():
+        plots.file_format(out)
+        board = _board(**choices, variants=kind == "option", gaps=False)
+        plots.save(plots.panels(board.tables, kind, metric, option), out)
+    click.echo(f"Wrote {out}.", err=True)
 
 
 @click.command()
@@ -72,7 +132,7 @@ def compare(
     from leaderboard.render.terminal import print_grid
 
     with _input_errors():
-        lines = comparison.compare(_board(results, published, tasks).tables, first, second)
+        lines = comparison.compare(_board(results, published, tasks, gaps=False).tables, first, second)
     if as_json:
         click.echo(json.dumps(list(map(comparisons.as_json, lines)), indent=1))
         return
@@ -97,13 +157,32 @@ def validate(results: Path) -> None:
         raise SystemExit(1)
 
 
-def _board(results: Path | None, published: bool, tasks: str, models: str = "") -> "Board":
+def _board(
+    results: Path | None,
+    published: bool,
+    tasks: str,
+    models: str = "",
+    observations: str = "",
+    metrics: str = "",
+    names: Sequence[str] = (),
+    **strictness: bool,
+) -> "Board":
     from leaderboard.board import load
     from leaderboard.records.reading import no_records
 
     if results and not results.exists():
         raise no_records(results)
-    board = load(results or RUNS, _current(), published=published, tasks=_names(tasks), models=_names(models))
+    board = load(
+        results or RUNS,
+        _current(),
+        published=published,
+        tasks=_names(tasks),
+        models=_names(models),
+        observations=_names(observations),
+        metrics=_names(metrics),
+        names=dict(map(_display_name, names)),
+        **strictness,
+    )
     for fault in board.faults:
         click.echo(printable(f"Left out {fault.path}: {fault.reason}"), err=True)
     if not board.tables:
@@ -122,6 +201,13 @@ def _current() -> "Versions":
 
 def _names(listed: str) -> list[str]:
     return [name.strip() for name in listed.split(",") if name.strip()]
+
+
+def _display_name(given: str) -> tuple[str, str]:
+    # A label in brackets may itself hold an equals sign.
+    if not (match := re.fullmatch(r"((?:[^=[]|\[[^]]*])+)=(.*\S.*)", given, re.DOTALL)):
+        raise InputError(f"--name {printable(given)} names no model or no text. Write it as cswm=C-SWM.")
+    return match[1].strip(), match[2].strip()
 
 
 @contextmanager

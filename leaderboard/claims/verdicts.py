@@ -1,36 +1,39 @@
 """Turn a claim's comparisons into a verdict, from the records alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from leaderboard.record import Record
 from leaderboard.records.metrics import Direction, declared
 from leaderboard.statistics.differences import Difference, difference
 from leaderboard.statistics.intervals import Estimate
-from leaderboard.statistics.tables import Row, Table
+from leaderboard.statistics.rows import Reader, Row
+from leaderboard.statistics.tables import Table
 
 Outcome = Literal["agrees", "disagrees", "equivalent", "undecided", "one seed", "diverged", "no record"]
 Verdict = Literal["reproduced", "not reproduced", "inconclusive", "not tested"]
 IN_THE_CLAIM: dict[str, Outcome] = {"better": "agrees", "worse": "disagrees", "equivalent": "equivalent"}
+PAPER = "paper"
+"""The label of a model in its paper's form. In the form with our changes it has none."""
 
 
 @dataclass(frozen=True)
 class Side:
     """One figure of a comparison: a row, and what to read from each of its records."""
 
-    models: tuple[str, ...]
-    """The first of these that the table has."""
-    value: Callable[[Record], float | None]
-    label: str | None = None
+    model: str
+    value: Reader
+    ablation: str | None = None
+    """Ends the row's label, as in `paper-horizon-1` or `horizon-1`."""
     name: str | None = None
     """For a control or a threshold, which is read from a model's record but is not that model's score."""
 
-    def row(self, table: Table) -> Row | None:
-        return next(filter(None, (table.representative(model, self.label) for model in self.models)), None)
+    def label(self, form: str | None) -> str | None:
+        return "-".join(filter(None, (form, self.ablation))) or None
 
-    def title(self, row: Row | None) -> str:
-        return self.name or (row.name if row else self.models[0] + (f" [{self.label}]" if self.label else ""))
+    def title(self, row: Row | None, form: str | None) -> str:
+        label = self.label(form)
+        return self.name or (row.name if row else self.model + (f" [{label}]" if label else ""))
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,40 @@ class Comparison:
     right: Side
 
 
-@dataclass(frozen=True)
+def beats(model: str, value: Reader, direction: Direction, *rivals: str) -> tuple[Comparison, ...]:
+    return tuple(Comparison(Side(model, value), direction, Side(rival, value)) for rival in rivals)
+
+
+def metric(name: str) -> Reader:
+    return lambda record: record.metrics.get(name)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Claim:
+    name: str
+    """Names it in links, so it never changes."""
     title: str
     source: str
     rule: str
     metric: str
     """The metric whose samples stand behind the figures."""
     tasks: tuple[str, ...]
+    our_tasks: tuple[str, ...] = ()
+    """The tasks on which the forms with our changes are judged, where those differ."""
     observations: tuple[str, ...]
     """Nearest to the paper's first."""
+    budgets: tuple[str, ...] = ("paper", "cpu")
+    """Nearest to the paper's first."""
     comparisons: tuple[Comparison, ...]
+    overturn: str
+    """The departure from the paper that is the most likely to change the verdict."""
     departures: tuple[str, ...]
+    untested: str = "No run of the models that it compares is recorded in this form."
+    """The reason to give while it has no records."""
+
+    @property
+    def anchor(self) -> str:
+        return f"claim-{self.name}"
 
 
 @dataclass(frozen=True)
@@ -61,10 +86,16 @@ class Evidence:
     task: str
     table: Table | None
     comparison: Comparison
+    form: str | None
     rows: tuple[Row | None, ...] = (None, None)
     scores: tuple[Estimate | None, ...] = (None, None)
     difference: Difference | None = None
     """Its direction is the claim's, so `better` agrees with the paper."""
+
+    @property
+    def titles(self) -> tuple[str, str]:
+        left, right = self.comparison.left, self.comparison.right
+        return left.title(self.rows[0], self.form), right.title(self.rows[1], self.form)
 
     @property
     def outcome(self) -> Outcome:
@@ -82,56 +113,89 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Finding:
-    claim: Claim
+class Judgement:
+    """A claim, tested on one form of the models."""
+
     evidence: list[Evidence]
     context: list[Evidence]
     """The same comparisons in settings, or of earlier versions, that do not decide the verdict."""
+
+    @property
+    def refutations(self) -> list[Evidence]:
+        """Any one comparison can refute a claim, so they share the level. Agreement needs no correction."""
+        return [
+            each
+            for each in self.evidence
+            if each.difference
+            and each.difference.among(len(self.evidence)).outcome in ("worse", "equivalent")
+        ]
 
     @property
     def verdict(self) -> Verdict:
         outcomes = {evidence.outcome for evidence in self.evidence}
         if outcomes == {"no record"}:
             return "not tested"
-        # Any one comparison can refute a claim, so they share the level. Agreement needs no correction.
-        tests = [each.difference.among(len(self.evidence)) for each in self.evidence if each.difference]
-        if any(test.outcome in ("worse", "equivalent") for test in tests):
+        if self.refutations:
             return "not reproduced"
         return "reproduced" if outcomes == {"agrees"} else "inconclusive"
 
 
+@dataclass(frozen=True)
+class Finding:
+    claim: Claim
+    paper: Judgement
+    """On the models as their papers describe them. This gives the claim's verdict."""
+    ours: Judgement
+    """On the models with our changes."""
+
+
 def judge(claim: Claim, tables: Sequence[Table]) -> Finding:
-    """On each task, the setting nearest to the paper's that has the records and seeds decides."""
-    usable = [table for table in tables if table.official and table.first.observation in claim.observations]
+    usable = [
+        table
+        for table in tables
+        if table.official
+        and table.first.observation in claim.observations
+        and table.first.budget in claim.budgets
+    ]
     usable.sort(
         key=lambda table: (
             claim.observations.index(table.first.observation),
-            table.first.budget != "paper",
+            claim.budgets.index(table.first.budget),
             -len(table.rows),
         )
     )
-    finding = Finding(claim, [], [])
-    for task in claim.tasks:
-        own = [table for table in usable if table.first.task == task]
-        settings = [_compare(claim, table) for table in own if not table.earlier]
+    paper = _judge(claim, PAPER, claim.tasks, usable)
+    # Where it can be, our form is judged in the same setting, so that the two differ in the models alone.
+    deciding = {evidence.table for evidence in paper.evidence}
+    usable.sort(key=lambda table: table not in deciding)
+    return Finding(claim, paper, _judge(claim, None, claim.our_tasks or claim.tasks, usable))
+
+
+def _judge(claim: Claim, form: str | None, tasks: Sequence[str], tables: Sequence[Table]) -> Judgement:
+    """On each task, the first of the tables that lack the fewest records and seeds decides."""
+    judgement = Judgement([], [])
+    for task in tasks:
+        own = [table for table in tables if table.first.task == task]
+        settings = [_compare(claim, form, table) for table in own if not table.earlier]
         settings = [found for found in settings if _count(found, "no record") < len(found)]
         settings.sort(key=lambda found: (_count(found, "no record", "one seed"), _count(found, "no record")))
-        deciding, *others = settings or [[Evidence(task, None, each) for each in claim.comparisons]]
-        others += [_compare(claim, table) for table in own if table.earlier]
-        finding.evidence.extend(deciding)
-        finding.context.extend(each for found in others for each in found if each.outcome != "no record")
-    return finding
+        deciding, *others = settings or [[Evidence(task, None, each, form) for each in claim.comparisons]]
+        others += [_compare(claim, form, table) for table in own if table.earlier]
+        judgement.evidence.extend(deciding)
+        judgement.context.extend(each for found in others for each in found if each.outcome != "no record")
+    return judgement
 
 
-def _compare(claim: Claim, table: Table) -> list[Evidence]:
+def _compare(claim: Claim, form: str | None, table: Table) -> list[Evidence]:
     found = []
     for comparison in claim.comparisons:
         sides = (comparison.left, comparison.right)
-        rows = tuple(side.row(table) for side in sides)
+        rows = tuple(table.representative(side.model, side.label(form)) for side in sides)
         scores = tuple(
             row.measure(side.value) if row else None for side, row in zip(sides, rows, strict=True)
         )
-        found.append(Evidence(table.task, table, comparison, rows, scores, _test(claim, comparison, *rows)))
+        test = _test(claim, comparison, *rows)
+        found.append(Evidence(table.task, table, comparison, form, rows, scores, test))
     return found
 
 

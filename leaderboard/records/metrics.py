@@ -72,7 +72,10 @@ ONE_STEP = {
         CHOICE_BY_EVENT + event: _share(CHOICE, f"choice_accuracy on steps whose event is {event}.")
         for event in ("free", "linked", "push", "blocked", "wall")
     },
-    "event_accuracy": _share(ACCURACY, "The accuracy within each kind of event, averaged over the kinds."),
+    "event_accuracy": _share(
+        ACCURACY,
+        "How often every block's next cell is right, averaged over kinds of event, such as pushes.",
+    ),
     "accuracy": _share(ACCURACY, "The share of steps after which every object is in its true cell."),
     "hits_at_1": _share(RANKING, "How often a prediction is nearest to its own next state among all."),
     "mrr": _share(RANKING, "The mean reciprocal rank of a prediction's own next state among all."),
@@ -93,22 +96,32 @@ METRICS = {
         for name in ("planning_l1", "planning_l1_executed")
         for ending, scored in (("copy", "no action"), ("random", "random actions"))
     },
-    "adaptation_error": _error(ROLLOUTS, "The rollout error, averaged over the amounts of adaptation."),
-    "adaptation_error_all_events": _error(ROLLOUTS, "The same, with the events that the headline omits."),
-    "zero_shot_error": _error(ROLLOUTS, "The rollout error before any adaptation."),
-    "adaptation": _error(ROLLOUTS, "The position error 10 steps ahead.", "adaptation episodes"),
-    "rollout_error": _error(ROLLOUTS, "The position error after the largest adaptation.", "steps"),
+    "adaptation_error": _error(
+        ROLLOUTS,
+        "The error in position 10 steps ahead in an unseen environment, averaged over adapting on few to "
+        "many of its episodes.",
+    ),
+    "adaptation_error_all_events": _error(ROLLOUTS, "adaptation_error, with the events that it omits."),
+    "zero_shot_error": _error(ROLLOUTS, "The error in position 10 steps ahead, before any adaptation."),
+    "adaptation": _error(
+        ROLLOUTS,
+        "The error in position 10 steps ahead, by the number of episodes adapted on.",
+        "adaptation episodes",
+    ),
+    "rollout_error": _error(ROLLOUTS, "The error in position, after adapting on the most episodes.", "steps"),
     "oracle_rollout_error": _error(
-        ROLLOUTS, "The rollout error with mechanisms picked in hindsight.", "steps"
+        ROLLOUTS, "The error in position when each step's mechanism is picked in hindsight.", "steps"
     ),
     "oracle_rollout_error_control": _control(ROLLOUTS, "oracle_rollout_error", "fixed accelerations"),
     "disentanglement": _share(MECHANISMS, "How well the learned mechanisms match the true ones, one to one."),
-    "disentanglement_nmi": _share(MECHANISMS, "The normalised mutual information of the two."),
+    "disentanglement_nmi": _share(
+        MECHANISMS, "The normalised mutual information of learned and true mechanisms."
+    ),
     "disentanglement_predicted": _share(MECHANISMS, "How well the model's own picks match the true ones."),
     "disentanglement_floor": _share(MECHANISMS, "The disentanglement of a single mechanism.", None),
     "disentanglement_coverage": _share(MECHANISMS, "The share of windows with one true mechanism.", None),
     "mse": _error(PERCEPTION, "The squared pixel error of the predicted next frame."),
-    "mse_snapped": _error(PERCEPTION, "The same, with each predicted object moved to its nearest cell."),
+    "mse_snapped": _error(PERCEPTION, "mse, with each predicted object moved to its nearest cell."),
     "ae_mse": _error(PERCEPTION, "The squared pixel error of a true frame, encoded and decoded."),
     "probe_error": _error(PERCEPTION, "The error of the probe that reads positions from true slots."),
     "probe_error_share": _error(PERCEPTION, "The probe's error as a share of the frame's width."),

@@ -1,29 +1,21 @@
 """Tables as cells of plain text. Every format draws these, and does its own escaping."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from leaderboard.claims.verdicts import Claim, Evidence
 from leaderboard.records import metrics
+from leaderboard.render import glossary
 from leaderboard.render.notation import GAP, figure, notation, seeds, span
 from leaderboard.statistics.overview import Overview
-from leaderboard.statistics.tables import Row, Table
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
 
 ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 HOW_TO_READ = (
-    "Figures are means over seeds ± a 95% interval. Each pair of rows is compared by a t test on its own 95% "
-    "interval, with no correction for the other pairs. A rank such as 1–3 spans every place that those tests "
-    "leave open. One seed has no interval and is separated from nothing. Bold marks the rows that nothing "
-    "beats, where the best mean beats another row."
-)
-HOW_TO_JUDGE = (
-    "Each verdict is computed from the records by the claim's rule. Each comparison is a t test, and is "
-    "equivalent if its 95% interval lies within 0.01 of an accuracy, or 5% of an error. A claim is "
-    "reproduced if every comparison agrees with the paper. It is not reproduced if one disagrees or is "
-    "equivalent after Holm's correction within the claim. It is not tested if none has records, and "
-    "otherwise inconclusive. On each task, the setting nearest to the paper's that has the records and seeds "
-    "decides. A verdict speaks of this benchmark, with the departures listed, and not of the paper's own "
-    "experiments."
+    "A figure is the mean over seeds ± its 95% interval. A figure from one seed has no interval. Each pair "
+    "of rows is compared by a t test on its own 95% interval, with no correction for the other pairs. A rank "
+    "such as 1–3 spans every place that those tests leave open. Bold marks the rows that nothing beats, "
+    "where the best mean beats another row."
 )
 
 
@@ -34,6 +26,8 @@ class Cell:
     """What a column of figures sorts by."""
     best: bool = False
     detail: str = ""
+    link: str = ""
+    """The anchor of a table that it names."""
 
 
 @dataclass(frozen=True)
@@ -52,28 +46,38 @@ def main_metrics(table: Table) -> list[str]:
     return [table.headline, *others]
 
 
-def table_grid(table: Table, shown: Sequence[str]) -> Grid:
-    forms = {name: notation(name, (row.scores.get(name) for row in table.rows)) for name in shown}
+def column_notation(table: Table, metric: str) -> str:
+    """The ceiling's error is often a rounding error, which must not put a whole column into exponents."""
+    rows = [row for row in table.rows if not row.first.ceiling] or table.rows
+    return notation(metric, (row.scores.get(metric) for row in rows))
+
+
+def table_grid(table: Table, shown: Sequence[str], bold: bool = False) -> Grid:
+    """The rank is the headline's, so only a grid with the headline shows it."""
+    forms = {name: column_notation(table, name) for name in shown}
     body, main = [], table.headline in shown
     for row in table.rows:
-        rank = table.ranks.get(row)
         count = f"{len(row.finished)}/{len(row.records)}" if row.diverged else str(len(row.records))
-        place = Cell(str(rank), (rank.first + rank.last) / 2) if rank else Cell(GAP)
-        scores = [score_cell(table, row, name, forms[name]) for name in shown]
-        frames = [Cell(str(row.first.history or GAP), row.first.history)] if main else []
-        body.append([place, Cell(row.name), Cell(count, len(row.finished)), *scores, *frames])
-    head = [
-        name + ARROWS[table.direction if name == table.headline else metrics.declared(name).direction]
-        for name in shown
-    ]
-    foot = ["", "samples", "", *(_samples(table, name) for name in shown)]
-    return Grid(
-        table.title,
-        caption(table),
-        ["rank", "model", "seeds", *head, *["history"] * main],
-        body,
-        foot + [""] * main,
-    )
+        cells = [Cell(row.name, detail=glossary.of_row(row) * main), Cell(count, len(row.finished))]
+        cells += [score_cell(table, row, name, forms[name], bold=bold) for name in shown]
+        if main:
+            rank = table.ranks.get(row)
+            place = Cell(str(rank), (rank.first + rank.last) / 2) if rank else Cell(GAP)
+            cells = [place, *cells, Cell(str(row.first.history or GAP), row.first.history)]
+        body.append(cells)
+    head = ["model", "seeds", *(name + ARROWS[table.direction_of(name)] for name in shown)]
+    foot = ["samples", "", *(_samples(table, name) for name in shown)]
+    if main:
+        head, foot = ["rank", *head, "history"], ["", *foot, ""]
+    return Grid(table.title, caption(table), head, body, foot, words=2 if main else 1)
+
+
+def shift_grid(table: Table) -> Grid | None:
+    """The headline on each shift, under the shift's own name."""
+    if not (shifts := table.shifts(table.headline)):
+        return None
+    grid = table_grid(table, list(shifts.values()), bold=True)
+    return replace(grid, head=[*grid.head[:2], *(shift + ARROWS[table.direction] for shift in shifts)])
 
 
 def detail_grids(table: Table) -> dict[str, Grid]:
@@ -112,12 +116,12 @@ def caption(table: Table) -> str:
         sentences.append(f"Means and intervals are over folds, of which the task has {first.folds}.")
     if not table.ranked:
         sentences.append(f"Not ranked: {'a smoke test' if first.budget == 'smoke' else 'a tuning run'}.")
-    sentences += _notes(table.rows)
+    sentences += notes(table.rows)
     if floors := [floor.mean for row in table.rows if (floor := row.scores.get("disentanglement_floor"))]:
         sentences.append(f"One mechanism alone would score a disentanglement of {max(floors):.3f}.")
     if any(row.diverged for row in table.rows):
         sentences.append(
-            "Seeds are scored/run where some diverged or were unreadable; such a row beats no other."
+            "Under seeds, 2/3 means that one of three diverged or was unreadable. Such a row beats no other."
         )
     prints = sorted({record.fingerprint for row in table.rows for record in row.records})
     if len(prints) > len({record.fold for row in table.rows for record in row.records}):
@@ -132,9 +136,7 @@ def caption(table: Table) -> str:
 
 def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
     tables = overview.tables[columns]
-    forms = [
-        notation(table.headline, (row.scores.get(table.headline) for row in table.rows)) for table in tables
-    ]
+    forms = [column_notation(table, table.headline) for table in tables]
     body = []
     for standing in overview.standings:
         place = Cell(GAP)
@@ -142,7 +144,7 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
             first, last = standing.mean_rank
             place = Cell(f"{first:.1f}" if first == last else f"{first:.1f}–{last:.1f}", (first + last) / 2)
         cells = [
-            Cell(standing.entrant),
+            Cell(standing.name, detail=glossary.of_row(next(filter(None, standing.rows)))),
             place,
             Cell(f"{standing.tasks}/{len(overview.tables)}", standing.tasks),
         ]
@@ -159,7 +161,7 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
         f"Task version {versions}, budget {shared.budget}, simulator back end {backends}.",
         "A model with a gap has no mean rank, and is listed after those with more tasks.",
         *(["Tasks that are not answerable count in no mean rank."] if unanswerable else []),
-        *_notes(row for table in overview.tables for row in table.rows if not row.first.ceiling),
+        *notes(row for table in overview.tables for row in table.rows if not row.first.ceiling),
         *(f"Several rows could stand for {name}, so none does." for name in overview.undecided),
     ]
     return Grid(
@@ -172,45 +174,19 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
     )
 
 
-def evidence_grid(claim: Claim, found: Sequence[Evidence]) -> Grid:
-    body = []
-    for evidence in found:
-        comparison = evidence.comparison
-        left, right = comparison.left.title(evidence.rows[0]), comparison.right.title(evidence.rows[1])
-        form = notation(claim.metric, evidence.scores)
-        p_value = evidence.difference.p_value if evidence.difference else None
-        texts = [
-            evidence.table.title if evidence.table else evidence.task,
-            f"{left} {'>' if comparison.direction == 'higher' else '<'} {right}",
-            evidence.outcome,
-            *(f"{figure(score, form)} ({seeds(score)})" if score else GAP for score in evidence.scores),
-            GAP if p_value is None else f"{p_value:.2g}",
-            span(count for row in evidence.rows if row for count in row.samples(claim.metric)),
-        ]
-        values = [None] * 3 + [score.mean if score else None for score in evidence.scores] + [p_value, None]
-        body.append([Cell(text, value) for text, value in zip(texts, values, strict=True)])
-    head = ["table", "claimed", "outcome", "left side", "right side", "p", "samples"]
-    return Grid("", "", head, body, words=3)
-
-
 def commands(row: Row) -> list[str]:
     both = (each for record in row.records for each in (record.training.command, record.command))
     return list(dict.fromkeys(filter(None, both)))
 
 
-def meanings(tables: Iterable[Table]) -> dict[str, str]:
-    """What each metric and curve in these tables means."""
-    records = (row.finished[0] for table in tables for row in table.rows if row.finished)
-    names = {name for record in records for name in (*record.metrics, *record.curves)}
-    ordered = (name for group in metrics.grouped(names).values() for name in group)
-    return {name: meaning for name in ordered if (meaning := metrics.declared(name).meaning)}
-
-
-def _notes(rows: Iterable[Row]) -> list[str]:
+def notes(rows: Iterable[Row]) -> list[str]:
     return list(dict.fromkeys(note for row in rows for record in row.records for note in record.notes))
 
 
-def score_cell(table: Table, row: Row, metric: str, form: str, with_seeds: bool = False) -> Cell:
+def score_cell(
+    table: Table, row: Row, metric: str, form: str, with_seeds: bool = False, bold: bool = False
+) -> Cell:
+    """The best rows are marked under the headline and, with `bold`, under any metric."""
     score = row.scores.get(metric)
     if score is None:
         failure = "unreadable" if any(record.unreadable for record in row.records) else "diverged"
@@ -218,8 +194,8 @@ def score_cell(table: Table, row: Row, metric: str, form: str, with_seeds: bool 
     text = figure(score, form)
     if with_seeds or score.seeds != len(row.finished):
         text += f" ({seeds(score)})"
-    detail = f"samples: {span(row.samples(metric))}"
-    return Cell(text, score.mean, metric == table.headline and row in table.best, detail)
+    best = (bold or metric == table.headline) and row in table.contest(metric).best
+    return Cell(text, score.mean, best, f"samples: {span(row.samples(metric))}")
 
 
 def _samples(table: Table, metric: str) -> str:

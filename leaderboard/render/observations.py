@@ -19,26 +19,26 @@ CAPTION = (
 
 def side_by_side(overviews: Iterable[Overview]) -> Grid | None:
     """A line for each task and model, the best first. None if no record has the score."""
-    cells: dict[tuple[str, str], dict[str, Cell]] = defaultdict(dict)
+    cells: dict[tuple[str, str, str], dict[str, Cell]] = defaultdict(dict)
     tables = [table for overview in overviews for table in overview.tables if not table.earlier]
     for table in tables:
         task = table.task if table.first.budget == "cpu" else f"{table.task} · {table.first.budget}"
         for row in table.rows:
             if score := row.scores.get(METRIC):
                 cell = score_cell(table, row, METRIC, notation(METRIC, [score]), with_seeds=True)
-                cells[task, row.entrant][table.first.observation] = Cell(
+                cells[task, row.entrant, row.title][table.first.observation] = Cell(
                     cell.text, cell.value, False, cell.detail
                 )
     if not cells:
         return None
     shown = [*ALWAYS, *(name for name in OTHERS if any(name in line for line in cells.values()))]
-    tasks = list(dict.fromkeys(task for task, _ in cells))
+    tasks = list(dict.fromkeys(task for task, _, _ in cells))
 
-    def order(key: tuple[str, str]) -> tuple[int, float]:
+    def order(key: tuple[str, str, str]) -> tuple[int, float]:
         return tasks.index(key[0]), -max(cell.value or 0 for cell in cells[key].values())
 
     body = [
-        [*map(Cell, key), *(cells[key].get(name, Cell(GAP)) for name in shown)]
+        [Cell(key[0]), Cell(key[2]), *(cells[key].get(name, Cell(GAP)) for name in shown)]
         for key in sorted(cells, key=order)
     ]
     return Grid("From states, masks and pixels", CAPTION, ["task", "model", *shown], body)

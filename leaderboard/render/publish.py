@@ -1,33 +1,38 @@
-"""Write the leaderboard's files: Markdown, CSV, LaTeX, the claims and the site."""
+"""Write the leaderboard's files: the site and its manual, and the tables as Markdown, CSV and LaTeX."""
 
-import base64
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from envgen.files import write_together
 from leaderboard.board import Board, shipped
 from leaderboard.errors import LeaderboardError
-from leaderboard.render import charts, escaping, grids
+from leaderboard.render import charts, claims, escaping, figures, glossary, grids, lead, manual
+from leaderboard.render.chosen import chosen_grid
+from leaderboard.render.heatmaps import heatmaps
 from leaderboard.render.notation import counted
 from leaderboard.render.observations import side_by_side
-from leaderboard.render.spreadsheet import as_csv
-from leaderboard.statistics.tables import Row
+from leaderboard.render.spreadsheet import as_csv, seeds_as_csv
+from leaderboard.statistics.rows import Row
 
 SIGNATURE = 24
 """So many opening bytes of each file never change, and tell our files from a user's of the same name."""
+MARK = "\N{ZERO WIDTH NO-BREAK SPACE}"
+"""The byte-order mark. Without it, a browser reads a Markdown file in the wrong encoding."""
+MANUAL, SEEDS = "leaderboard-manual.html", "leaderboard-seeds.csv"
 
 
 def publish(board: Board, out: Path) -> list[Path]:
-    """Write the five files into `out`, each whole or not at all. Other files there are left alone."""
+    """Write the files into `out`, each whole or not at all. Other files there are left alone."""
     contents = {out / name: text.encode() for name, text in _render(board).items()}
     try:
         for path, content in contents.items():
-            if path.exists() and not path.read_bytes().startswith(content[:SIGNATURE]):
+            if path.exists() and _opening(path.read_bytes()) != _opening(content):
                 raise LeaderboardError(
                     f"{path} is not a leaderboard's file. Move it, or choose another --out."
                 )
@@ -37,32 +42,47 @@ def publish(board: Board, out: Path) -> list[Path]:
     return list(contents)
 
 
+def _opening(content: bytes) -> bytes:
+    return content[: 2 * SIGNATURE].removeprefix(MARK.encode())[:SIGNATURE]
+
+
 def _render(board: Board) -> dict[str, str]:
     rows = [row for table in board.tables for row in table.rows]
     domains = defaultdict(list)
     for table in board.tables:
         domains["own data" if table.own_data else str(table.first.spec.get("domain", "other"))].append(table)
-    names = Counter(row.name for table in board.tables for row in table.rows[: charts.MOST_ROWS])
+    drawn = (row for table in board.tables for row in table.rows[: figures.MOST_ROWS])
+    learned = sorted((row for row in drawn if not glossary.is_reference(row)), key=lambda row: bool(row.tag))
+    modules = (charts, claims, figures, glossary, grids, lead, manual)
     context: dict[str, Any] = {
+        **{module.__name__.rpartition(".")[2]: module for module in modules},
         "board": board,
-        "grids": grids,
-        "charts": charts,
+        "heatmaps": heatmaps,
         "detail_grids": cache(grids.detail_grids),
+        "chosen": chosen_grid(board.columns),
         "side_by_side": side_by_side(board.overviews),
         "slice": slice,
         "summary": _summary(rows),
         "beside_published": any(row.yours for row in rows),
         "domains": domains,
-        "pictures": _pictures(set(domains)),
-        "pens": {name: index for index, (name, _) in enumerate(names.most_common())},
+        "domain_anchors": {
+            name: f"domain-{quote(name, safe='', errors='replace').replace('%', '-')}" for name in domains
+        },
+        "anchors": {table.anchor for table in board.tables},
+        "pictures": _pictures(),
+        "pens": {name: index for index, name in enumerate(dict.fromkeys(row.name for row in learned))},
+        "MANUAL": MANUAL,
+        "SEEDS": SEEDS,
     }
     render = partial(_fill, context)
     return {
         "index.html": render("index.html", escaping.printable),
-        "leaderboard.md": render("leaderboard.md", escaping.markdown),
-        "claims.md": render("claims.md", escaping.markdown),
+        MANUAL: render("manual.html", escaping.printable),
+        "leaderboard.md": MARK + render("leaderboard.md", escaping.markdown),
+        "claims.md": MARK + render("claims.md", escaping.markdown),
         "leaderboard.tex": render("leaderboard.tex", escaping.latex),
         "leaderboard.csv": as_csv(board.tables),
+        SEEDS: seeds_as_csv(board.tables),
     }
 
 
@@ -88,10 +108,10 @@ def _summary(rows: list[Row]) -> str:
     return f"{whole}, {single:,} of them with one seed" if single else whole
 
 
-def _pictures(domains: set[str]) -> dict[str, str]:
-    """Inlined, so that index.html is the whole site."""
+def _pictures() -> dict[str, str]:
+    """By their paths under docs/images. They are inlined, so that index.html needs no other file."""
+    folder = shipped("docs/images")
     return {
-        path.stem: "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
-        for path in shipped("docs/images").glob("*.png")
-        if path.stem in domains
+        path.relative_to(folder).with_suffix("").as_posix(): manual.inlined(path)
+        for path in folder.rglob("*.png")
     }

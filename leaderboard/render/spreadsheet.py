@@ -1,23 +1,37 @@
-"""The leaderboard as CSV: one line for each row and metric, at full precision."""
+"""The leaderboard as CSV, at full precision: the rows' means, and every seed's figures."""
 
 import csv
 import io
 from collections.abc import Iterable
 
-from leaderboard.records import metrics
 from leaderboard.render.escaping import spreadsheet
-from leaderboard.statistics.tables import Row, Table
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
 
 TABLE = ("task", "task_version", "evaluator_version", "observation", "budget", "split")
 COLUMNS = (
     *TABLE,
     *("backend", "model", "label", "key", "yours", "rank_first", "rank_last", "best", "diverged"),
     *("metric", "headline", "direction", "mean", "low", "high", "seeds", "samples"),
-    *("fingerprints", "command", "history", "answerable"),
+    *("fingerprints", "command", "history", "answerable", "table", "name"),
+)
+SEED_COLUMNS = (
+    "table",
+    "task",
+    "observation",
+    "model",
+    "label",
+    "name",
+    "seed",
+    "kind",
+    "metric",
+    "x",
+    "value",
 )
 
 
 def as_csv(tables: Iterable[Table]) -> str:
+    """One line for each row and metric."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(COLUMNS)
@@ -31,15 +45,36 @@ def as_csv(tables: Iterable[Table]) -> str:
                 *(row in table.best, sum(record.status == "diverged" for record in row.records)),
             )
             end = _inert(" ".join(sorted({record.fingerprint for record in row.records})), first.command)
-            end += [first.history, first.answerable]
+            end += [first.history, first.answerable, *_inert(table.anchor, row.name)]
             for metric in (table.headline, *sorted(row.scores.keys() - {table.headline})):
                 writer.writerow([*start, *_figure(table, row, metric), *end])
     return text.getvalue()
 
 
+def seeds_as_csv(tables: Iterable[Table]) -> str:
+    """One line for each figure of each seed: a metric, a point of a curve, or a point of a training curve."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(SEED_COLUMNS)
+    rows = [(table, row) for table in tables for row in table.rows]
+    for table, row in rows:
+        first = row.first
+        start = _inert(table.anchor, first.task, first.observation, first.model, first.label, row.name)
+        for record in row.records:
+            run = (*start, record.seed)
+            writer.writerows(
+                (*run, "metric", spreadsheet(name), None, value) for name, value in record.metrics.items()
+            )
+            for kind, curves in (("curve", record.curves), ("training", record.training.curves)):
+                for name, curve in curves.items():
+                    about = (*run, kind, spreadsheet(name))
+                    writer.writerows((*about, x, value) for x, value in curve.items())
+    return text.getvalue()
+
+
 def _figure(table: Table, row: Row, metric: str) -> list[object]:
     headline = metric == table.headline
-    about = _inert(metric, headline, table.direction if headline else metrics.declared(metric).direction)
+    about = _inert(metric, headline, table.direction_of(metric))
     score = row.scores.get(metric)
     if score is None:
         return [*about, None, None, None, 0, None]

@@ -8,6 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from leaderboard.board import Board
+from leaderboard.render.chosen import chosen_grid
 from leaderboard.render.escaping import printable
 from leaderboard.render.grids import HOW_TO_READ, Grid, main_metrics, overview_grid, table_grid
 from leaderboard.statistics.tables import Table
@@ -19,6 +20,9 @@ MOST_ROWS = 100
 
 
 def show(board: Board, console: Console) -> None:
+    if chosen := chosen_grid(board.columns):
+        print_grid(chosen, console)
+        return
     for table in board.tables:
         print_grid(_widest_that_fits(table, console.width), console)
     for overview in board.overviews:

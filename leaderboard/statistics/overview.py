@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
-from leaderboard.statistics.tables import Row, Table
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Standing:
     mean_rank: tuple[float, float] | None
     """The means of its first and last possible places. Only a model with a score on every answerable task has
     them."""
+
+    @property
+    def name(self) -> str:
+        return next(row.title for row in self.rows if row)
 
     @property
     def tasks(self) -> int:
@@ -29,6 +34,11 @@ class Overview:
     standings: list[Standing]
     undecided: list[str]
     """Models that have a gap only because several of their rows could stand for them."""
+
+    @property
+    def anchor(self) -> str:
+        table = self.tables[0]
+        return f"overview-{table.first.observation}-{table.first.budget}{'-earlier' * table.earlier}"
 
 
 def make_overviews(tables: Iterable[Table]) -> list[Overview]:

@@ -1,112 +1,19 @@
-"""Group records: the seeds of one run make a row, and rows that can be compared make a table."""
+"""A table: the rows that can be compared with each other."""
 
+import hashlib
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
-from statistics import fmean
 from typing import Any
 
 from leaderboard.record import Record
-from leaderboard.records.checks import Versions
-from leaderboard.records.metrics import Direction, declared
-from leaderboard.statistics.differences import Difference, Sample, difference
-from leaderboard.statistics.intervals import Estimate, Rank, estimate, merit
-
-Reader = Callable[[Record], float | None]
-"""Reads one figure from a record that has it."""
-
-
-@dataclass(eq=False)
-class Row:
-    records: list[Record]
-    """One for each seed, in order."""
-    yours: bool = False
-    """Set on a user's runs when they stand beside the published ones."""
-    earlier: bool = False
-    """Set where the task or the protocol has had a new version since."""
-    ambiguous: bool = False
-    """Set when another row of the table has the same model and label."""
-    _samples: dict[str, Sample] = field(default_factory=dict, init=False, repr=False)
-
-    @property
-    def first(self) -> Record:
-        return self.records[0]
-
-    @property
-    def entrant(self) -> str:
-        return self.first.model + (" (yours)" if self.yours else "")
-
-    @property
-    def name(self) -> str:
-        label = f" [{self.first.label}]" if self.first.label else ""
-        return self.entrant + label + (f" #{self.first.key[:6]}" if self.ambiguous else "")
-
-    @cached_property
-    def finished(self) -> list[Record]:
-        """Those that have the headline. The others diverged, or the probe could not read them."""
-        return [record for record in self.records if record.headline.metric in record.metrics]
-
-    @property
-    def diverged(self) -> int:
-        return len(self.records) - len(self.finished)
-
-    @cached_property
-    def scores(self) -> dict[str, Estimate]:
-        names = {name for record in self.records for name in record.metrics}
-        return {name: score for name in names if (score := self.score(name))}
-
-    def score(self, metric: str) -> Estimate | None:
-        return self.measure(lambda record: record.metrics.get(metric))
-
-    def measure(self, value: Reader) -> Estimate | None:
-        sample = self.sample(value)
-        score = estimate(list(sample.values.values()), sample.failures)
-        if score and self.first.folds > 1:
-            return replace(score, seeds=sum(value(record) is not None for record in self.records))
-        return score
-
-    def sample(self, value: Reader) -> Sample:
-        """Seeds of one fold share their data, so each fold counts once."""
-        found = [(record, each) for record in self.records if (each := value(record)) is not None]
-        failures = sum(
-            value(record) is None for record in self.records if record.headline.metric not in record.metrics
-        )
-        if self.first.folds == 1:
-            return Sample({record.seed: each for record, each in found}, failures)
-        folds = defaultdict(list)
-        for record, each in found:
-            folds[record.fold].append(each)
-        return Sample({fold: fmean(folds[fold]) for fold in sorted(folds)}, failures)
-
-    def pairs(self, own: Sample, other: Sample) -> bool:
-        """Whether two samples of this row's table are compared seed by seed, or fold by fold."""
-        if self.first.folds > 1:
-            return True
-        # A seed picks the episodes to adapt on. A row that does not vary has nothing to pair.
-        shared = len(own.values.keys() & other.values.keys())
-        return self.first.protocol == "adaptation" and shared > 1 and own.moments[1] > 0 < other.moments[1]
-
-    def against(self, other: "Row", metric: str, direction: Direction) -> Difference | None:
-        own, theirs = self._sample_of(metric), other._sample_of(metric)
-        return difference(own, theirs, declared(metric), direction, self.pairs(own, theirs))
-
-    def _sample_of(self, metric: str) -> Sample:
-        if metric not in self._samples:
-            self._samples[metric] = self.sample(lambda record: record.metrics.get(metric))
-        return self._samples[metric]
-
-    def curve(self, name: str) -> dict[int, Estimate]:
-        def point(step: int) -> Estimate | None:
-            return self.measure(lambda record: record.curves.get(name, {}).get(step))
-
-        steps = sorted({step for record in self.finished for step in record.curves.get(name, {})})
-        return {step: score for step in steps if (score := point(step))}
-
-    def samples(self, metric: str) -> list[int]:
-        return [record.samples[metric] for record in self.records if metric in record.samples]
+from leaderboard.records.metrics import Direction, by_shift, declared
+from leaderboard.statistics.contest import Contest, contest
+from leaderboard.statistics.intervals import Rank, merit
+from leaderboard.statistics.rows import Row
 
 
 @dataclass(eq=False)
@@ -115,6 +22,7 @@ class Table:
     """The ceiling, and then the best mean first."""
     distinction: str = ""
     """The options that set this table's data apart from that of others with the same title."""
+    _contests: dict[str, Contest] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def first(self) -> Record:
@@ -173,22 +81,34 @@ class Table:
         return {self.headline}.union(*(row.scores for row in self.rows))
 
     @cached_property
-    def ranks(self) -> dict[Row, Rank]:
-        """From one more than the rows that are better, to the number of rows less those that are worse."""
-        winners, losers = Counter(pair[0] for pair in self._wins), Counter(pair[1] for pair in self._wins)
-        return {row: Rank(1 + losers[row], len(self._contest) - winners[row]) for row in self._contest}
+    def anchor(self) -> str:
+        """Names the table in a link. Neither its rows nor other tables change it."""
+        first = self.first
+        words = re.sub(r"[^a-z0-9]+", "-", f"{first.task[:40]}-{first.observation}-{first.budget}".lower())
+        return f"{words.strip('-')}-{hashlib.sha256(_setting(first).encode()).hexdigest()[:6]}"
 
-    @cached_property
+    def shifts(self, metric: str) -> dict[str, str]:
+        """Each shift that the metric is given for, with the name of the metric on that shift."""
+        names = by_shift(metric, dict.fromkeys(name for row in self.rows for name in row.scores))
+        return {name.removeprefix(f"{metric}_").replace("_", "-"): name for name in sorted(names)}
+
+    def direction_of(self, metric: str) -> Direction | None:
+        return self.direction if metric == self.headline else declared(metric).direction
+
+    def contest(self, metric: str) -> Contest:
+        if metric not in self._contests:
+            direction = self.direction_of(metric)
+            entered = self.rows if self.ranked and direction else []
+            self._contests[metric] = contest(entered, metric, direction or "higher")
+        return self._contests[metric]
+
+    @property
+    def ranks(self) -> dict[Row, Rank]:
+        return self.contest(self.headline).ranks
+
+    @property
     def best(self) -> set[Row]:
-        """The rows that nothing beats, provided that the best mean beats some other."""
-        whole = [row for row in self._contest if not row.diverged]
-        if not any(winner in whole[:1] for winner, _ in self._wins):
-            return set()
-        return {
-            row
-            for row in whole
-            if row.scores[self.headline].margin is not None and self.ranks[row].first == 1
-        }
+        return self.contest(self.headline).best
 
     @cached_property
     def namesakes(self) -> dict[tuple[str, str | None], list[Row]]:
@@ -213,43 +133,11 @@ class Table:
             rows = [row for row in rows if row.first.perception_version == newest]
         return rows[0] if len(rows) == 1 else None
 
-    @cached_property
-    def _wins(self) -> list[tuple[Row, Row]]:
-        wins = []
-        for row, other in combinations(self._contest, 2):
-            found = row.against(other, self.headline, self.direction)
-            if found and (outcome := found.outcome) in ("better", "worse"):
-                wins.append((row, other) if outcome == "better" else (other, row))
-        return wins
-
-    @cached_property
-    def _contest(self) -> list[Row]:
-        rows = [row for row in self.rows if row.finished and not row.first.ceiling]
-        return rows if self.ranked and len(rows) > 1 else []
-
-
-def make_rows(records: Iterable[Record], current: Versions, yours: bool = False) -> list[Row]:
-    seeds = defaultdict(list)
-    for record in sorted(records, key=lambda record: record.seed):
-        seeds[
-            record.key, _text(record.data_options), record.headline.metric, record.headline.direction
-        ].append(record)
-    return [Row(group, yours, current.is_earlier(group[0])) for group in seeds.values()]
-
 
 def make_tables(rows: Iterable[Row], task_order: Sequence[str]) -> list[Table]:
     groups = defaultdict(list)
     for row in rows:
-        record = row.first
-        data = (record.data_key, _text(record.data_options), record.trained_on and record.trained_on.data_key)
-        protocol = (
-            record.protocol,
-            record.evaluator_version,
-            record.observation,
-            record.budget,
-            record.split,
-        )
-        groups[data, protocol, record.headline.metric, record.headline.direction].append(row)
+        groups[_setting(row.first)].append(row)
     tables = [Table(sorted(group, key=_standing)) for group in groups.values()]
     _tell_apart(tables)
 
@@ -268,8 +156,11 @@ def make_tables(rows: Iterable[Row], task_order: Sequence[str]) -> list[Table]:
     return sorted(tables, key=position)
 
 
-def _text(options: dict[str, Any]) -> str:
-    return json.dumps(options, sort_keys=True)
+def _setting(record: Record) -> str:
+    """Equal for the records of one table."""
+    data = record.data_key, record.data_options, record.trained_on and record.trained_on.data_key
+    protocol = record.protocol, record.evaluator_version, record.observation, record.budget, record.split
+    return json.dumps([data, protocol, record.headline.metric, record.headline.direction], sort_keys=True)
 
 
 def _standing(row: Row) -> tuple[bool, float, str, str]:

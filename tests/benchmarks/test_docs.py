@@ -76,6 +76,12 @@ def test_the_commands_on_checkpoints_run(folder, records):
     assert (folder / "rollouts.gif").is_file() and (folder / "worst.png").is_file()
 
 
+def test_the_commands_for_a_paper_run(folder):
+    assert "Ours" in run_page("for-a-paper.md")
+    figures = ("shifts.pdf", "adaptation.svg", "training.png", "option.pdf")
+    assert [name for name in figures if not (folder / name).is_file()] == []
+
+
 def test_the_page_on_domains_shows_the_examples_files():
     task, entry_point = blocks("your-domain.md", "toml")
     assert task == (ROOT / "examples/weather/gale.toml").read_text()
@@ -95,6 +101,7 @@ def test_every_command_shown_has_real_options(name):
     [
         ("running.md", ["run", "sweep"], TASKS),
         ("checkpoints.md", ["show"], []),
+        ("for-a-paper.md", ["plot", "leaderboard"], []),
         ("records.md", [], Record.model_fields),
     ],
 )

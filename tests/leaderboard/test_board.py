@@ -138,8 +138,8 @@ def test_reading_symbols_is_not_another_perception(runs, own, differs):
 def test_the_scores_of_symbols_and_masks_stand_under_perception(runs):
     runs.add("cosmos", [0.9], observation="sam", metrics={"symbol_accuracy": 0.02, "sam_iou": 0.999})
     [(topic, grid)] = detail_grids(runs.board().tables[0]).items()
-    assert (topic, grid.head[3:]) == ("Perception", ["sam_iou ↑", "symbol_accuracy ↑"])
-    assert texts(grid)[0][3:] == ["0.999", "0.020"]
+    assert (topic, grid.head[2:]) == ("Perception", ["sam_iou ↑", "symbol_accuracy ↑"])
+    assert texts(grid)[0][2:] == ["0.999", "0.020"]
 
 
 @pytest.mark.parametrize("newer", ["tasks", "protocols"])
@@ -147,7 +147,7 @@ def test_an_earlier_version_gets_a_table_of_its_own_and_decides_nothing(runs, ne
     for model, error in (("cswm", 0.1), ("comet", 0.5), ("nps", 0.5)):
         runs.add(model, [error] * 2, "hockey")
     runs.add("copy", [0.4], "blocks-team-5")
-    assert "reproduced" in {finding.verdict for finding in runs.board().findings}
+    assert "reproduced" in {finding.ours.verdict for finding in runs.board().findings}
 
     name, field = {"tasks": ("hockey", "task_version"), "protocols": ("adaptation", "evaluator_version")}[
         newer
@@ -166,7 +166,7 @@ def test_an_earlier_version_gets_a_table_of_its_own_and_decides_nothing(runs, ne
         ["copy"],
         ["cswm", "comet", "nps"],
     ]
-    assert ({finding.verdict for finding in board.findings}, board.faults) == ({"not tested"}, [])
+    assert ({finding.ours.verdict for finding in board.findings}, board.faults) == ({"not tested"}, [])
 
 
 def test_each_fold_counts_once_and_rows_are_compared_on_the_folds_that_they_share(runs):

@@ -1,17 +1,26 @@
 import pytest
 
+from leaderboard.render.claims import evidence_grid, reason
+
 DOMAINS = ("particles", "traffic", "hockey")
 BLOCKS = ("blocks-entity-5", "blocks-sticky-5", "blocks-team-5")
 
 
+def finding(runs, words, **options):
+    [found] = [each for each in runs.board(**options).findings if words in each.claim.title]
+    return found
+
+
 def verdict(runs, words, **options):
-    [finding] = [each for each in runs.board(**options).findings if words in each.claim.title]
-    return finding.verdict
+    """On the unlabelled rows, which have our changes."""
+    return finding(runs, words, **options).ours.verdict
 
 
 def test_without_records_no_claim_is_tested(runs):
     runs.add("copy", [0.4])
-    assert [finding.verdict for finding in runs.board().findings] == ["not tested"] * 9
+    assert [(each.paper.verdict, each.ours.verdict) for each in runs.board().findings] == [
+        ("not tested",) * 2
+    ] * 12
 
 
 @pytest.mark.parametrize(
@@ -83,25 +92,80 @@ def test_adapting_on_less_data_looks_only_at_few_episodes(runs):
 
 
 @pytest.mark.parametrize(("short", "expected"), [(0.5, "reproduced"), (0.8, "not reproduced")])
-def test_the_ablations_are_compared_with_comet_without_our_reset(runs, short, expected):
-    rows = {None: 0.95, "no-reset": 0.7, "no-reset-no-warm-start": 0.5, "no-reset-horizon-1": short}
+def test_an_ablation_is_compared_with_the_same_form(runs, short, expected):
+    rows = {None: 0.95, "paper": 0.7, "paper-no-warm-start": 0.5, "paper-horizon-1": short}
     for label, score in rows.items():
         runs.add("comet", [score] * 2, "particles", "disentanglement", label=label)
-    assert verdict(runs, "warm start") == expected
+    found = finding(runs, "warm start")
+    assert (found.paper.verdict, found.ours.verdict) == (expected, "not tested")
 
 
 @pytest.mark.parametrize(
-    ("observation", "expected"),
-    [("masks", ["reproduced", "reproduced", "not reproduced"]), ("state", ["not tested"] * 3)],
+    ("observation", "budget", "expected"),
+    [
+        ("shuffled-masks", "cpu", ["reproduced", "not tested", "reproduced", "reproduced", "not reproduced"]),
+        ("shuffled-masks", "paper", ["reproduced"] * 4 + ["not reproduced"]),
+        ("state", "cpu", ["not tested"] * 5),
+    ],
 )
-def test_cosmos_is_judged_from_images_only(runs, observation, expected):
-    models = {"cosmos": (1e-4, 3), "aligned-nps": (2e-4, 4), "cswm": (2e-4, 2), "cosmos-symbols": (9e-4, 9)}
-    for task in BLOCKS:
+def test_cosmos_is_judged_from_images_and_its_autoencoder_only_where_it_is_tuned(
+    runs, observation, budget, expected
+):
+    models = {"cosmos": (1e-4, 3), "aligned-nps": (2e-4, 4), "howm": (2e-4, 2), "cosmos-symbols": (9e-4, 9)}
+    for task in (*BLOCKS, *(name.replace("5", "3") for name in BLOCKS)):
         for model, (mse, planning) in models.items():
+            others = {"planning_l1_executed": planning, "ae_mse": mse / 2, "eq_mrr": 1 - 1000 * mse}
             runs.add(
-                model, [mse] * 2, task, "mse", {"planning_l1_executed": planning}, observation=observation
+                model, [mse] * 2, task, "mse", others, observation=observation, budget=budget, label="paper"
             )
-    assert [verdict(runs, words) for words in ("MSE", "Symbols", "plans")] == expected
+    claims = ("next-frame", "autoencoder", "Eq.MRR", "Symbols", "plans")
+    assert [finding(runs, words).paper.verdict for words in claims] == expected
+
+
+def test_the_papers_form_decides_and_ours_is_judged_beside_it_in_the_same_setting(runs):
+    def few(error):
+        return {"adaptation": {1: error}}
+
+    for task in DOMAINS[:2]:
+        for model, paper, ours in (("comet", 0.5, 0.1), ("nps", 0.3, 0.3), ("cswm", 0.3, 0.3)):
+            runs.add(model, [paper] * 2, task, curves=few(paper), label="paper")
+            runs.add(model, [ours] * 2, task, curves=few(ours))
+            runs.add(model, [0.3] * 2, task, curves=few(0.3), observation="masks")
+    found = finding(runs, "less data")
+    assert (found.paper.verdict, found.ours.verdict) == ("not reproduced", "reproduced")
+    assert {each.table.first.observation for each in found.ours.context} == {"masks"}
+
+
+@pytest.mark.parametrize(
+    ("gnn", "expected"),
+    [
+        (
+            [0.1, 0.1],
+            "All 2 comparisons agree with the paper, even the least clear: on hockey, cswm has 0.1 and",
+        ),
+        ([0.4, 0.4], "On hockey, cswm has 0.4 and comet has 0.3 (adaptation_error), which is the reverse"),
+        ([0.3, 0.3], "On hockey, cswm has 0.3 and comet has 0.3 (adaptation_error), which is too close"),
+        ([0.29, 0.3, 0.33], "Of 2 comparisons, 1 agrees with the paper and 1 is undecided."),
+        ([0.1], "Of 2 comparisons, 2 have one seed."),
+        ([], "No run of the models"),
+    ],
+)
+def test_each_verdict_gives_its_reason(runs, gnn, expected):
+    for model, errors in (("comet", [0.3, 0.3]), ("nps", [0.5, 0.5]), ("cswm", gnn)):
+        runs.add(model, errors, "hockey")
+    found = finding(runs, "GNN wins")
+    assert reason(found.claim, found.ours).startswith(expected)
+
+
+def test_evidence_links_only_to_a_table_that_is_shown(runs):
+    runs.add("comet", [0.3, 0.3], "hockey", label="paper")
+    runs.add("nps", [0.5, 0.5], "hockey", label="paper")
+    found, anchor = finding(runs, "beats NPS"), runs.board().tables[0].anchor
+    assert found.paper.verdict == "reproduced"
+    links = [
+        evidence_grid(found.claim, found.paper.evidence, shown).body[0][0].link for shown in ([anchor], [])
+    ]
+    assert links == [anchor, ""]
 
 
 def test_a_users_runs_do_not_change_the_published_verdicts(runs, published):

@@ -24,6 +24,8 @@ def test_a_damaged_record_is_named_and_the_rest_still_publish(runs, command, tmp
     assert sorted(path.name for path in (tmp_path / "site").iterdir()) == [
         "claims.md",
         "index.html",
+        "leaderboard-manual.html",
+        "leaderboard-seeds.csv",
         "leaderboard.csv",
         "leaderboard.md",
         "leaderboard.tex",

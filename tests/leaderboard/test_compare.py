@@ -27,6 +27,13 @@ def test_one_seed_is_undecided_and_has_no_p_value(runs, command):
     assert line["difference"] == pytest.approx(0.8)
 
 
+def test_a_task_without_records_is_named_even_beside_one_that_has_them(runs, command):
+    runs.add("ours", [0.9])
+    runs.add("theirs", [0.1])
+    with pytest.raises(InputError, match=r"task 'hockey'\. Choose from: blocks-sticky-5\."):
+        command("compare", "ours", "theirs", "--tasks", "blocks-sticky-5,hockey")
+
+
 def test_a_row_is_named_as_its_table_names_it(runs, published, command):
     published.add("comet", [0.5, 0.5])
     published.add("comet", [0.3, 0.3], label="[bold]paper")

@@ -72,6 +72,14 @@ def test_publishing_again_replaces_our_files_and_never_a_users(runs, site):
     assert "My page" in (site / "index.html").read_text()
 
 
+def test_markdown_names_its_encoding_and_replaces_an_earlier_releases_file(runs, site):
+    (site / "claims.md").write_text("# The papers' claims, tested on CompWorld\n")
+    publish(runs.board(), site)
+    assert [(site / name).read_bytes()[:4] for name in ("claims.md", "leaderboard.md")] == [
+        b"\xef\xbb\xbf#"
+    ] * 2
+
+
 def test_a_file_in_the_place_of_the_folder_is_refused(runs, site):
     with pytest.raises(LeaderboardError, match="Choose another --out"):
         publish(runs.board(), site / "claims.md")

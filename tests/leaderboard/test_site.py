@@ -1,4 +1,6 @@
+import csv
 import shutil
+from xml.etree import ElementTree
 
 import pytest
 
@@ -25,13 +27,19 @@ def page(browser, runs, tmp_path):
         curves = {"adaptation": {1: 1.5 * error, 10: error, 100: error / 2}, SCRIPT: {1: 0}}
         runs.add(model, [error] * 2, "hockey", curves=curves, matrices={"disentanglement": matrix})
     runs.add("nps", [None], "hockey", label=SCRIPT, command=SCRIPT)
-    runs.add("comet", [0.5])
+    runs.add("=comet", [0.5], metrics={"mse": 1e-4, "accuracy": 0.5, "eq_mrr": 0.5})
+    runs.add("cswm", [0.5] * 2, "blocks-shifts", metrics={"event_accuracy_color": 0.5})
     publish(runs.board(), tmp_path / "site")
 
-    page = browser.new_page()
+    page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
     problems = []
     page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda request: request.url.endswith("index.html") or problems.append(request.url))
+    page.on(
+        "request",
+        lambda request: (
+            ".html" in request.url or request.url.startswith("blob:") or problems.append(request.url)
+        ),
+    )
     page.goto((tmp_path / "site" / "index.html").as_uri())
     yield page
     page.close()
@@ -61,6 +69,8 @@ def test_curves_matrices_and_pictures_are_drawn(page):
     lines = hockey(page).locator("figure", has_text="adaptation (lower").locator("polyline")
     tops = [line.bounding_box()["y"] for line in lines.all()]
     assert tops[0] > tops[1] > tops[2]
+    assert page.get_by_alt_text("blocks-shifts: color").evaluate("image => image.naturalWidth") > 0
+    hockey(page).get_by_text("Mechanisms", exact=True).click()
     assert hockey(page).locator(".matrix").first.locator("td[style]").all_inner_texts() == [
         "75",
         "25",
@@ -75,3 +85,82 @@ def test_the_page_never_scrolls_sideways(page, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def saved(page, part, words):
+    with page.expect_download() as download:
+        part.get_by_role("button", name=words).first.click()
+    return download.value.path().read_text(encoding="utf-8-sig")
+
+
+def test_a_click_picks_out_a_line_and_gives_its_values(page):
+    chart = hockey(page).locator("figure", has_text="adaptation (lower")
+    chart.get_by_role("button", name="cswm").click()
+    assert chart.locator(".values li").all_inner_texts() == [
+        "1: 15.000 ± 0.000",
+        "10: 10.000 ± 0.000",
+        "100: 5.000 ± 0.000",
+    ]
+    opacities = "lines => lines.map(line => getComputedStyle(line).opacity)"
+    assert chart.locator(".line").evaluate_all(opacities) == ["0.1", "1", "0.1"]
+    chart.get_by_role("button", name="cswm").click()
+    assert chart.locator(".line").evaluate_all(opacities) == ["1"] * 3
+
+
+def test_a_command_is_copied(page):
+    page.locator("header").get_by_role("button", name="Copy").click()
+    page.get_by_text("Copied").wait_for()
+    assert page.evaluate("navigator.clipboard.readText()").startswith("python3 -m venv .venv && ")
+
+
+def test_a_table_downloads_with_no_formula(page):
+    head, row, _ = csv.reader(
+        saved(page, page.locator("article.task", has_text="sticky-5"), "Download CSV").splitlines()
+    )
+    assert (head[:4], row[:4]) == (
+        ["rank", "model", "seeds", "event_accuracy ↑"],
+        ["–", "'=comet", "1", "0.500"],
+    )
+
+
+def test_a_figure_downloads_with_its_colours_title_and_legend(page):
+    svg = ElementTree.fromstring(
+        saved(page, hockey(page).locator("figure", has_text="adaptation (lower"), "Download SVG")
+    )
+    assert {"adaptation (lower is better)", "comet", "cswm"} <= {
+        each.text for each in svg.iterfind(".//{*}text")
+    }
+    assert len({each.get("stroke") for each in svg.iterfind(".//{*}polyline")}) == 3
+
+
+def test_a_link_opens_what_is_folded(page):
+    page.goto(page.url + "#claim-gnn-wins-hockey-evidence")
+    page.locator("#claim-gnn-wins-hockey").get_by_role("link", name="hockey · state").first.click()
+    assert 0 <= hockey(page).bounding_box()["y"] < 100
+
+
+@pytest.mark.parametrize(("width", "cued"), [(360, True), (1280, False)])
+def test_a_table_that_overflows_says_so_and_the_navigation_never_does(page, width, cued):
+    page.set_viewport_size({"width": width, "height": 800})
+    cue = page.locator("article.task", has_text="sticky-5").locator(".cue").first
+    cue.wait_for(state="visible" if cued else "hidden")
+    assert all(
+        box["x"] + box["width"] <= width
+        for box in (each.bounding_box() for each in page.locator("nav a").all())
+    )
+
+
+def test_the_manual_opens_at_the_page_that_was_asked_for(page):
+    page.get_by_role("link", name="Add your model").click()
+    page.wait_for_url("**/*#your-model")
+    assert page.locator("h1:visible").all_inner_texts() == ["Your own model"]
+
+
+def test_a_browser_reads_the_markdown_in_its_encoding(browser, page, tmp_path):
+    reader = browser.new_page()
+    body = (tmp_path / "site/leaderboard.md").read_bytes()
+    reader.route(
+        "**/*", lambda route: route.fulfill(body=body, content_type="text/plain; charset=windows-1252")
+    )
+    reader.goto("http://localhost/leaderboard.md")
+    assert "2.000 ± 0.000" in reader.inner_text("body")

@@ -1,0 +1,167 @@
+"""The claims of the COMET paper."""
+
+from statistics import fmean
+
+from leaderboard.claims.departures import BUDGET, MODELS
+from leaderboard.claims.verdicts import Claim, Comparison, Side, beats, metric
+from leaderboard.record import Record
+
+RECOVERED = 0.75
+"""How much of the way from the floor to a perfect score counts as recovering the mechanisms."""
+FEW_EPISODES = 10
+
+
+def recovery_threshold(record: Record) -> float | None:
+    floor = record.metrics.get("disentanglement_floor")
+    return None if floor is None else floor + RECOVERED * (1 - floor)
+
+
+def error_on_few_episodes(record: Record) -> float | None:
+    errors = [error for size, error in record.curves.get("adaptation", {}).items() if size <= FEW_EPISODES]
+    return fmean(errors) if errors else None
+
+
+def disentanglement(model: str, ablation: str | None = None) -> Side:
+    return Side(model, metric("disentanglement"), ablation)
+
+
+def threshold(model: str) -> Side:
+    return Side(model, recovery_threshold, name="the threshold")
+
+
+COMET = "COMET (Lei et al., arXiv 2404.15109)"
+TASKS = ("particles", "traffic", "hockey")
+OBSERVATIONS = ("masks", "state")
+
+SIMULATORS = (
+    "The simulators are our reconstructions, with our own constants. Traffic comes from the built-in "
+    "simulator, not from CARLA, and hockey from our implementation of STS2's rules."
+)
+STATES = (
+    "The paper learns particles and traffic from masked images. Evidence on state skips perception. On masks "
+    "at budget cpu, a slot holds its object's centroid, which makes perception much easier than in the paper."
+)
+HOCKEY = "The paper's changes to STS2 are unpublished, so the players and the line-ups here are our own."
+GENTLE = (
+    "On few episodes our nps and cswm fine-tune only gently, in both forms. That spares them the overfitting "
+    "to which the paper ascribes their errors."
+)
+OUR_CHANGES = (
+    "With our changes, COMET resets a mechanism that seldom wins, and its mechanisms do not see how an "
+    "object looks. NPS trains mostly with soft picks, and NPS and C-SWM train on an absolute error."
+)
+THRESHOLD = (
+    "The paper shows matrices and gives no score, so the score and its threshold are ours. The score goes by "
+    "motion, and cannot tell apart true mechanisms that move alike, as cruising and standing do."
+)
+SHARED = (MODELS, BUDGET, OUR_CHANGES)
+
+CLAIMS = (
+    Claim(
+        name="comet-recovers-mechanisms",
+        title="COMET recovers the true mechanisms",
+        source=f"{COMET}, section 4.2 and figure 3",
+        rule=f"On all three domains, comet's disentanglement is above a threshold. That lies {RECOVERED:.0%} "
+        "of the way from the floor, which is the share of the commonest mechanism, to 1.",
+        metric="disentanglement",
+        tasks=TASKS,
+        observations=OBSERVATIONS,
+        comparisons=(Comparison(disentanglement("comet"), "higher", threshold("comet")),),
+        overturn=THRESHOLD,
+        departures=(SIMULATORS, STATES, *SHARED),
+    ),
+    Claim(
+        name="nps-does-not-recover",
+        title="NPS does not recover the true mechanisms",
+        source=f"{COMET}, section 4.2 and figure 3",
+        rule=f"On all three domains, nps's disentanglement is below comet's, and below the threshold that "
+        f"lies {RECOVERED:.0%} of the way from the floor to 1.",
+        metric="disentanglement",
+        tasks=TASKS,
+        observations=OBSERVATIONS,
+        comparisons=(
+            Comparison(disentanglement("nps"), "lower", threshold("nps")),
+            Comparison(disentanglement("nps"), "lower", disentanglement("comet")),
+        ),
+        overturn="The evaluator picks both models' winning mechanisms with hindsight, so NPS is not held to "
+        "the picks of its own attention.",
+        departures=(THRESHOLD, SIMULATORS, STATES, *SHARED),
+    ),
+    Claim(
+        name="comet-mechanisms-transfer",
+        title="COMET's mechanisms transfer under the best choice",
+        source=f"{COMET}, section 4.2 and figure 4",
+        rule="On all three domains, comet's oracle_rollout_error is below nps's and below the control's.",
+        metric="oracle_rollout_error",
+        tasks=TASKS,
+        observations=OBSERVATIONS,
+        comparisons=(
+            *beats("comet", metric("oracle_rollout_error"), "lower", "nps"),
+            Comparison(
+                Side("comet", metric("oracle_rollout_error")),
+                "lower",
+                Side("comet", metric("oracle_rollout_error_control"), name="the control"),
+            ),
+        ),
+        overturn="The paper compares with NPS alone. The best choice sees the future, so we add a control "
+        "that gets the same choice among fixed accelerations.",
+        departures=(SIMULATORS, STATES, *SHARED),
+    ),
+    Claim(
+        name="comet-adapts-on-less",
+        title="COMET adapts on less data",
+        source=f"{COMET}, section 4.3 and figure 6",
+        rule=f"On particles and traffic, comet's adaptation curve, averaged over up to {FEW_EPISODES} "
+        "episodes, is below cswm's and nps's.",
+        metric="adaptation_error",
+        tasks=("particles", "traffic"),
+        observations=OBSERVATIONS,
+        comparisons=beats("comet", error_on_few_episodes, "lower", "cswm", "nps"),
+        overturn=GENTLE,
+        departures=(
+            f"The paper's text puts no number on little data. The limit of {FEW_EPISODES} is ours.",
+            *(SIMULATORS, STATES, *SHARED),
+        ),
+    ),
+    Claim(
+        name="gnn-wins-hockey",
+        title="The GNN wins on hockey",
+        source=f"{COMET}, section 4.3 and appendix D",
+        rule="On hockey, cswm's adaptation_error is below comet's and nps's.",
+        metric="adaptation_error",
+        tasks=("hockey",),
+        observations=("state",),
+        comparisons=beats("cswm", metric("adaptation_error"), "lower", "comet", "nps"),
+        overturn=HOCKEY,
+        departures=(GENTLE, *SHARED),
+    ),
+    Claim(
+        name="comet-beats-nps-hockey",
+        title="COMET beats NPS on hockey",
+        source=f"{COMET}, section 4.3 and figure 6",
+        rule="On hockey, comet's adaptation_error is below nps's.",
+        metric="adaptation_error",
+        tasks=("hockey",),
+        observations=("state",),
+        comparisons=beats("comet", metric("adaptation_error"), "lower", "nps"),
+        overturn=GENTLE,
+        departures=(HOCKEY, *SHARED),
+    ),
+    Claim(
+        name="warm-start-and-horizon",
+        title="The warm start and the horizon matter",
+        source=f"{COMET}, appendix C",
+        rule="On particles, comet has a higher disentanglement than the same model without the warm start, "
+        "and than the same model with a horizon of 1.",
+        metric="disentanglement",
+        tasks=("particles",),
+        observations=OBSERVATIONS,
+        comparisons=tuple(
+            Comparison(disentanglement("comet"), "higher", disentanglement("comet", ablation))
+            for ablation in ("no-warm-start", "horizon-1")
+        ),
+        overturn="The particle forces are our reconstruction, with constants chosen to tell them apart. "
+        "Forces that are more alike might need a longer horizon.",
+        departures=("The paper shows matrices and gives no score.", STATES, *SHARED),
+    ),
+)

@@ -1,0 +1,110 @@
+"""The claims of the COSMOS paper. Its GNN is our howm."""
+
+from leaderboard.claims.departures import BUDGET, MODELS
+from leaderboard.claims.verdicts import Claim, beats, metric
+
+COSMOS = "COSMOS (Sehgal et al., arXiv 2310.12690)"
+THREE = ("blocks-entity-3", "blocks-sticky-3", "blocks-team-3")
+FIVE = ("blocks-entity-5", "blocks-sticky-5", "blocks-team-5")
+OBSERVATIONS = ("sam", "shuffled-masks", "masks")
+
+ONLY_FIVE = "With our changes, the tasks with 5 objects decide."
+FROZEN = (
+    "At budget cpu all models share one frozen autoencoder. The paper tunes a ResNet-18 with each model, and "
+    "much of its gap in MSE is a gap between the autoencoders."
+)
+CENTROIDS = (
+    "At budget cpu a slot holds its mask's centroid, which makes perception much easier than in the paper."
+)
+SHARED = (
+    "Only evidence on sam uses Segment Anything. Evidence on state is never used, since its symbols are the "
+    "true attributes.",
+    "The blocks and their held-out scenes are our reconstruction. In it, the training data of "
+    "blocks-sticky-3 and blocks-team-3 does not determine every held-out step.",
+    "Symbols come from SigLIP, not CLIP, through a small head that has learned its labels.",
+    "At budget cpu the loss is on slots, not on pixels.",
+    MODELS,
+    BUDGET,
+    "With our changes, cosmos and aligned-nps train mostly with soft picks, seldom update a slot twice in a "
+    "step, and pass a memory from round to round. In howm, actions reach the edges and there are two rounds "
+    "of messages. Half of each batch repeats the hardest steps.",
+)
+
+CLAIMS = (
+    Claim(
+        name="cosmos-lowest-mse",
+        title="COSMOS has the lowest next-frame MSE",
+        source=f"{COSMOS}, table 2",
+        rule="On the entity, sticky and team tasks with 3 and with 5 objects, cosmos's mse is below "
+        f"aligned-nps's and howm's. {ONLY_FIVE}",
+        metric="mse",
+        tasks=THREE + FIVE,
+        our_tasks=FIVE,
+        observations=OBSERVATIONS,
+        comparisons=beats("cosmos", metric("mse"), "lower", "aligned-nps", "howm"),
+        overturn=FROZEN,
+        departures=(CENTROIDS, *SHARED),
+    ),
+    Claim(
+        name="cosmos-lowest-autoencoder-mse",
+        title="COSMOS has the lowest autoencoder MSE",
+        source=f"{COSMOS}, table 2",
+        rule="At budget paper, cosmos's ae_mse is below aligned-nps's and howm's on five of the six tasks. "
+        f"blocks-team-5 is left out, since there the paper's own table favours its GNN. {ONLY_FIVE}",
+        metric="ae_mse",
+        tasks=THREE + FIVE[:2],
+        our_tasks=FIVE[:2],
+        observations=OBSERVATIONS,
+        budgets=("paper",),
+        comparisons=beats("cosmos", metric("ae_mse"), "lower", "aligned-nps", "howm"),
+        overturn="The step counts at budget paper are our choices, and longer training may close a gap.",
+        departures=SHARED,
+        untested="It needs runs at budget paper, the only one at which each model tunes its own perception.",
+    ),
+    Claim(
+        name="cosmos-eq-mrr",
+        title="COSMOS has a higher Eq.MRR than the GNN on new relations",
+        source=f"{COSMOS}, table 2",
+        rule="On the sticky and team tasks with 3 and with 5 objects, cosmos's eq_mrr is above howm's. The "
+        "paper's table shows no lead on the entity tasks, and no steady lead over AlignedNPS, so neither is "
+        f"tested. {ONLY_FIVE}",
+        metric="eq_mrr",
+        tasks=THREE[1:] + FIVE[1:],
+        our_tasks=FIVE[1:],
+        observations=OBSERVATIONS,
+        comparisons=beats("cosmos", metric("eq_mrr"), "higher", "howm"),
+        overturn="Eq.MRR measures how well a model's encoder separates states, and at budget cpu all models "
+        "share one frozen encoder.",
+        departures=(CENTROIDS, *SHARED),
+    ),
+    Claim(
+        name="symbols-alone-are-worse",
+        title="Symbols alone are worse",
+        source=f"{COSMOS}, appendix A.7 and table 3",
+        rule="On the entity, sticky and team tasks with 3 objects, cosmos's mse is below cosmos-symbols's. "
+        f"{ONLY_FIVE}",
+        metric="mse",
+        tasks=THREE,
+        our_tasks=FIVE,
+        observations=OBSERVATIONS,
+        comparisons=beats("cosmos", metric("mse"), "lower", "cosmos-symbols"),
+        overturn="At budget cpu our symbols hold the exact position, so they lack nothing that the rules "
+        "need.",
+        departures=(FROZEN, *SHARED),
+    ),
+    Claim(
+        name="cosmos-plans-best",
+        title="COSMOS plans best",
+        source=f"{COSMOS}, appendix A.5",
+        rule="On the entity, sticky and team tasks with 3 and with 5 objects, cosmos's planning_l1_executed "
+        f"is below aligned-nps's and howm's. {ONLY_FIVE}",
+        metric="planning_l1_executed",
+        tasks=THREE + FIVE,
+        our_tasks=FIVE,
+        observations=OBSERVATIONS,
+        comparisons=beats("cosmos", metric("planning_l1_executed"), "lower", "aligned-nps", "howm"),
+        overturn="The paper's measure is planning_l1, which the tables also give. It is mostly chance, since "
+        "it penalises even a perfect model where two actions have the same effect.",
+        departures=(FROZEN, CENTROIDS, *SHARED),
+    ),
+)

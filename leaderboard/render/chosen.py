@@ -1,0 +1,70 @@
+"""The one table that `--metrics` asks for: a line for each model, and a column for each task and metric."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from leaderboard.render.grids import ARROWS, Cell, Grid, column_notation, notes, score_cell
+from leaderboard.render.notation import GAP, span
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
+
+
+def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
+    if not columns:
+        return None
+    lines: dict[tuple[str, str], dict[Table, Row]] = defaultdict(dict)
+    for table in columns:
+        for row in table.rows:
+            # The row that stands for a model shares its line with that model's rows in the other tables.
+            stands = row is table.representative(row.entrant, row.first.label or None)
+            lines[row.entrant + row.tag, "" if stands else row.first.key][table] = row
+    forms = {
+        (table, metric): column_notation(table, metric)
+        for table, metrics in columns.items()
+        for metric in metrics
+    }
+    body = []
+    for (_, key), rows in lines.items():
+        row = next(iter(rows.values()))
+        counts = [len(each.finished) for each in rows.values()]
+        cells = [
+            score_cell(table, rows[table], metric, form, bold=True) if table in rows else Cell(GAP)
+            for (table, metric), form in forms.items()
+        ]
+        body.append([Cell(row.name if key else row.title), Cell(span(counts), min(counts)), *cells])
+
+    # What all columns share goes into the title, and the rest into their heads.
+    described = [_parts(table, metric) for table, metric in forms]
+    shared = [all(each[place] == part for each in described) for place, part in enumerate(described[0])]
+    shared[-1] = False
+    title = _joined(described[0], shared)
+    heads = [
+        _joined(parts, [not same for same in shared]) + ARROWS[table.direction_of(metric)]
+        for parts, (table, metric) in zip(described, forms, strict=True)
+    ]
+    by_shift = dict.fromkeys(table.headline for table, metric in forms if _shift(table, metric))
+    sentences = [
+        *([f"A shift's column gives the {' or '.join(by_shift)} on that shift."] if by_shift else []),
+        "Bold marks the rows that no other beats in a t test, where the best mean beats another row.",
+        *notes(row for table in columns for row in table.rows if not row.first.ceiling),
+    ]
+    return Grid(title or "Scores", " ".join(sentences), ["model", "seeds", *heads], body, words=1)
+
+
+def _parts(table: Table, metric: str) -> tuple[str, ...]:
+    first = table.first
+    return (
+        table.task,
+        first.observation,
+        first.budget,
+        "val" * (first.split == "val"),
+        _shift(table, metric) or metric,
+    )
+
+
+def _shift(table: Table, metric: str) -> str:
+    return next((shift for shift, name in table.shifts(table.headline).items() if name == metric), "")
+
+
+def _joined(parts: tuple[str, ...], kept: list[bool]) -> str:
+    return " · ".join(part for part, keep in zip(parts, kept, strict=True) if part and keep)

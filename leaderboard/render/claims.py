@@ -1,0 +1,97 @@
+"""A verdict in words, and its evidence as a table."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from leaderboard.claims.verdicts import Claim, Evidence, Finding, Judgement, Outcome
+from leaderboard.render.grids import Cell, Grid
+from leaderboard.render.notation import GAP, counted, figure, notation, seeds, span
+
+HOW_TO_JUDGE = (
+    "Each claim is judged on the models as their papers describe them, and again with our changes. A claim "
+    "is a list of comparisons, each of which is a t test. The claim is reproduced if every comparison "
+    "agrees with the paper. It is not reproduced if one disagrees, or shows a difference too small to matter "
+    "(0.01 of an accuracy, or 5% of an error), after Holm's correction within the claim. It is not tested if "
+    "no comparison has records, and otherwise it is inconclusive. A verdict speaks of this benchmark, with "
+    "the departures listed, and not of the paper's own experiments."
+)
+COUNTED: dict[Outcome, tuple[str, str]] = {
+    "agrees": ("agrees with the paper", "agree with the paper"),
+    "disagrees": ("disagrees, but not after Holm's correction", "disagree, but not after Holm's correction"),
+    "equivalent": (
+        "is equivalent, but not after Holm's correction",
+        "are equivalent, but not after Holm's correction",
+    ),
+    "undecided": ("is undecided", "are undecided"),
+    "one seed": ("has one seed", "have one seed"),
+    "diverged": ("has a run that diverged", "have a run that diverged"),
+    "no record": ("has no records", "have no records"),
+}
+
+
+def reason(claim: Claim, judgement: Judgement) -> str:
+    """One sentence that says why the verdict is what it is."""
+    evidence = judgement.evidence
+    if judgement.verdict == "not tested":
+        return claim.untested
+    if judgement.verdict == "not reproduced":
+        clearest = min(judgement.refutations, key=lambda each: (each.outcome != "disagrees", _p_value(each)))
+        ending = "the reverse of the claim" if clearest.outcome == "disagrees" else "too close to matter"
+        return f"On {_scores(claim, clearest)}, which is {ending}."
+    if judgement.verdict == "reproduced":
+        scores = _scores(claim, max(evidence, key=_p_value))
+        if len(evidence) == 1:
+            return f"On {scores}, as the paper says."
+        return f"All {len(evidence)} comparisons agree with the paper, even the least clear: on {scores}."
+    counts = Counter(each.outcome for each in evidence)
+    *parts, last = (
+        f"{counts[name]} {words[counts[name] > 1]}" for name, words in COUNTED.items() if name in counts
+    )
+    return f"Of {counted(len(evidence), 'comparison')}, {', '.join(parts)}{' and ' * bool(parts)}{last}."
+
+
+def sections(finding: Finding) -> list[tuple[str, str, list[Evidence]]]:
+    """Each list of evidence, with its heading and a name for its file."""
+    others = [*finding.paper.context, *finding.ours.context]
+    return [
+        ("The paper's form", "paper", finding.paper.evidence),
+        ("With our changes", "ours", finding.ours.evidence),
+        *([("In other settings, which do not decide the verdict", "other", others)] if others else []),
+    ]
+
+
+def evidence_grid(claim: Claim, found: Sequence[Evidence], shown: Collection[str]) -> Grid:
+    """`shown` has the anchors of the tables that can be linked to."""
+    body = []
+    for evidence in found:
+        table, (left, right) = evidence.table, evidence.titles
+        form = notation(claim.metric, evidence.scores)
+        p_value = evidence.difference.p_value if evidence.difference else None
+        counts = [count for row in evidence.rows if row for count in row.samples(claim.metric)]
+        body.append(
+            [
+                Cell(table.title, link=table.anchor * (table.anchor in shown))
+                if table
+                else Cell(evidence.task),
+                Cell(f"{left} {'>' if evidence.comparison.direction == 'higher' else '<'} {right}"),
+                Cell(evidence.outcome),
+                *(
+                    Cell(f"{figure(score, form)} ({seeds(score)})", score.mean) if score else Cell(GAP)
+                    for score in evidence.scores
+                ),
+                Cell(GAP if p_value is None else f"{p_value:.2g}", p_value),
+                Cell(span(counts), min(counts, default=None)),
+            ]
+        )
+    head = ["table", "the paper says", "outcome", "score on the left", "score on the right", "p", "samples"]
+    return Grid(claim.title, "", head, body, words=3)
+
+
+def _p_value(evidence: Evidence) -> float:
+    return (evidence.difference and evidence.difference.p_value) or 0
+
+
+def _scores(claim: Claim, evidence: Evidence) -> str:
+    left, right = evidence.titles
+    own, other = (format(score.mean, ".3g") for score in evidence.scores if score)
+    return f"{evidence.task}, {left} has {own} and {right} has {other} ({claim.metric})"

@@ -1,0 +1,183 @@
+"""What a figure shows, and on which scale. The site and `bench plot` each draw these in their own way."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from leaderboard.records import metrics
+from leaderboard.render.glossary import is_reference
+from leaderboard.statistics.intervals import Estimate
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
+
+MOST_ROWS = 16
+"""A figure shows a table's first rows only, since more lines cannot be told apart."""
+LOG_RATIO = 20
+"""Where the largest figure is so many times the smallest, an axis is logarithmic."""
+TRAINING = "training"
+"""Stands before the shifts, for the score on new episodes of the training compositions."""
+COLOURS = (
+    *("#2f6fde", "#e8710a", "#1a9e5c", "#d93045", "#9256d9", "#12a5b8"),
+    *("#c9a400", "#e060b0", "#96643c", "#7fb21a", "#8aa4f0", "#0b6b6b"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    name: str
+    points: Mapping[float, Estimate]
+    reference: bool = False
+    """Set on a model that learns nothing, and on a control."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    log: bool
+
+    def share(self, value: float) -> float:
+        """0 at the low end, and 1 at the high one. On a log axis, a value of 0 or less lies far below."""
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low) if value > 0 else -math.inf
+        return (value - self.low) / (self.high - self.low)
+
+    @property
+    def ticks(self) -> list[float]:
+        if self.log:
+            locator = LogLocator(subs=(1, 2, 5) if self.high < 200 * self.low else (1,), numticks=7)
+            found = locator.tick_values(self.low, self.high)
+        else:
+            found = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(self.low, self.high)
+        return [float(tick) for tick in found if self.low <= tick <= self.high]
+
+
+@dataclass(frozen=True)
+class Figure:
+    metric: str
+    x_label: str
+    series: list[Series]
+    categories: list[str] = field(default_factory=list)
+    """Where x is no number, it is an index into these, and the points are not joined."""
+    log_x: bool = False
+
+    @property
+    def title(self) -> str:
+        better = metrics.declared(self.metric).direction
+        remarks = [f"{better} is better" if better else "", "log scale" if self.y_axis.log else ""]
+        return f"{self.metric} ({', '.join(filter(None, remarks))})" if any(remarks) else self.metric
+
+    @cached_property
+    def steps(self) -> list[float]:
+        return sorted({step for each in self.series for step in each.points})
+
+    @cached_property
+    def x_axis(self) -> Axis:
+        if self.categories:
+            return Axis(-0.5, len(self.categories) - 0.5, False)
+        return _axis(self.steps, [], self.log_x and self.steps[0] > 0, 0.03)
+
+    @cached_property
+    def y_axis(self) -> Axis:
+        """The learned models' means set it. A reference can be many times worse than any of them, and an
+        interval from two seeds many times wider than the picture."""
+        references = _means(each for each in self.series if each.reference)
+        means = _means(each for each in self.series if not each.reference) or references
+        metric = metrics.declared(self.metric)
+        if metric.high == 1:  # A share has no room for an outlier.
+            means = means + references
+        log = metric.high != 1 and 0 < LOG_RATIO * min(means) <= max(means)
+        scores = [score for each in self.series for score in each.points.values() if score.margin]
+        ends = [score.mean + sign * (score.margin or 0) for score in scores for sign in (-1, 1)]
+        return _axis(means, references + [end for end in ends if metric.low <= end <= metric.high], log, 0.07)
+
+    @property
+    def x_ticks(self) -> dict[float, str]:
+        if self.categories:
+            return dict(enumerate(self.categories))
+        return {
+            tick: f"{tick:,.10g}" for tick in (self.steps if len(self.steps) <= 10 else self.x_axis.ticks)
+        }
+
+    def x(self, series: Series, step: float) -> float:
+        """Within a category, the learned models stand side by side. A reference is a line across it."""
+        if not self.categories or series.reference:
+            return step
+        learned = [each for each in self.series if not each.reference]
+        return step + 0.8 * ((learned.index(series) + 0.5) / len(learned) - 0.5)
+
+    def legend(self, series: Series) -> str:
+        shares = [self.y_axis.share(mean) for mean in _means([series])]
+        off = [share for share in shares if not 0 <= share <= 1]
+        if not off:
+            return series.name
+        side = "above" if off[0] > 1 else "below"
+        return f"{series.name}, {'partly ' * (len(off) < len(shares))}{side} the plot"
+
+
+def curves(table: Table) -> list[Figure]:
+    rows = table.rows[:MOST_ROWS]
+    names = {
+        name for row in rows for record in row.finished for name, curve in record.curves.items() if curve
+    }
+    drawn = []
+    controls = {name: metric.control for name, metric in metrics.METRICS.items() if metric.control}
+    for name in sorted(names - {name for name, (of, _) in controls.items() if of in names}):
+        lines = [series(row, curve) for row in rows if (curve := row.curve(name))]
+        for other, (of, title) in controls.items():
+            if of == name and (control := next(filter(None, (row.curve(other) for row in rows)), None)):
+                lines.append(Series(f"({title})", dict(control.items()), reference=True))
+        drawn.append(Figure(name, metrics.declared(name).axis, lines, log_x=name == "adaptation"))
+    return drawn
+
+
+def training(table: Table) -> list[Figure]:
+    rows = table.rows[:MOST_ROWS]
+    records = [record for row in rows for record in row.finished]
+    names = sorted({name for record in records for name, curve in record.training.curves.items() if curve})
+    return [
+        Figure(
+            name, "training steps", [series(row, curve) for row in rows if (curve := row.curve(name, True))]
+        )
+        for name in names
+    ]
+
+
+def shifts(table: Table, metric: str) -> Figure | None:
+    if not (named := table.shifts(metric)):
+        return None
+    if metrics.VAL + metric in table.metrics:
+        named = {TRAINING: metrics.VAL + metric, **named}
+    lines = [
+        series(
+            row, {place: row.scores[name] for place, name in enumerate(named.values()) if name in row.scores}
+        )
+        for row in table.rows[:MOST_ROWS]
+    ]
+    lines = [line for line in lines if line.points]
+    return Figure(metric, "shift", lines, list(named)) if lines else None
+
+
+def series(row: Row, points: Mapping[int, Estimate]) -> Series:
+    return Series(row.name, dict(points.items()), is_reference(row))
+
+
+def _means(lines: Iterable[Series]) -> list[float]:
+    return [score.mean for each in lines for score in each.points.values()]
+
+
+def _axis(values: list[float], optional: list[float], log: bool, margin: float) -> Axis:
+    """It holds all the values, and those optional ones that widen it by half at most."""
+    if log:
+        inner = _axis(
+            [*map(math.log, values)], [math.log(each) for each in optional if each > 0], False, margin
+        )
+        return Axis(math.exp(inner.low), math.exp(inner.high), True)
+    low, high = min(values), max(values)
+    reach = (high - low or abs(high) or 1) / 2
+    held = [*values, *(each for each in optional if low - reach <= each <= high + reach)]
+    room = margin * max(max(held) - min(held), reach, 1e-9 * abs(high))
+    return Axis(min(held) - room, max(held) + room, False)

@@ -1,0 +1,54 @@
+"""Plain words for the names in the tables."""
+
+import tomllib
+from collections.abc import Iterable
+from importlib.resources import files
+
+from leaderboard.records import metrics
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
+
+WORDS = tomllib.loads(files("leaderboard.render").joinpath("glossary.toml").read_text(encoding="utf-8"))
+
+
+def is_reference(row: Row) -> bool:
+    return row.first.ceiling or row.first.model in WORDS["references"]
+
+
+def of_row(row: Row) -> str:
+    label = WORDS["labels"].get(row.first.label)
+    if row.first.overrides and not label:
+        label = (
+            f"Run with {', '.join(f'{name}={value!s:.40}' for name, value in row.first.overrides.items())}."
+        )
+    return " ".join(filter(None, (WORDS["models"].get(row.first.model), label)))
+
+
+def of_task(table: Table) -> str:
+    return WORDS["tasks"].get(table.first.task, "") if table.first.task_origin == "builtin" else ""
+
+
+def of_setting(table: Table) -> dict[str, str]:
+    observation, budget = table.first.observation, table.first.budget
+    return {observation: WORDS["observations"][observation], budget: WORDS["budgets"][budget]}
+
+
+def of_models(rows: Iterable[Row]) -> dict[str, str]:
+    return {row.name: meaning for row in rows if (meaning := of_row(row))}
+
+
+def of_head(head: str) -> str:
+    """A column's head, which may end in an arrow."""
+    name = head.rstrip(" ↑↓")
+    return WORDS["columns"].get(name) or WORDS["tasks"].get(name) or metrics.declared(name).meaning
+
+
+def of_metrics(names: Iterable[str]) -> dict[str, str]:
+    return {name: meaning for name in names if (meaning := metrics.declared(name).meaning)}
+
+
+def of_all_metrics(tables: Iterable[Table]) -> dict[str, str]:
+    """Every metric and curve in these tables, by topic."""
+    records = (row.finished[0] for table in tables for row in table.rows if row.finished)
+    names = {name for record in records for name in (*record.metrics, *record.curves)}
+    return of_metrics(name for group in metrics.grouped(names).values() for name in group)

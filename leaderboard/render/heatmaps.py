@@ -1,0 +1,44 @@
+"""The site's matrices, which set learned mechanisms against true ones."""
+
+from dataclasses import dataclass
+
+from leaderboard.render.figures import MOST_ROWS
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    title: str
+    columns: list[str]
+    rows: list[tuple[str, list[tuple[float, float]]]]
+    """Each row's name, and each of its values with its share of the row."""
+
+
+def heatmaps(table: Table) -> list[Heatmap]:
+    """From each row's first finished seed: learned mechanisms have no common order to average in."""
+    return [
+        _heatmap(row, name)
+        for row in table.rows[:MOST_ROWS]
+        if row.finished
+        for name in row.finished[0].matrices
+    ]
+
+
+def _heatmap(row: Row, name: str) -> Heatmap:
+    record = row.finished[0]
+    matrix = record.matrices[name]
+    shares = [[abs(value) / (sum(map(abs, values)) or 1) for value in values] for values in matrix.values]
+    order = list(range(len(matrix.columns)))
+    if name == "disentanglement" and shares:
+        # Putting each column at the row that it serves most turns a one-to-one match into a diagonal.
+        columns = list(zip(*shares, strict=True))
+        order.sort(key=lambda index: (not any(columns[index]), columns[index].index(max(columns[index]))))
+    return Heatmap(
+        f"{row.name}, seed {record.seed}" + ("" if name == "disentanglement" else f": {name}"),
+        [matrix.columns[column] for column in order],
+        [
+            (title, [(values[column], share[column]) for column in order])
+            for title, values, share in zip(matrix.rows, matrix.values, shares, strict=True)
+        ],
+    )

@@ -1,0 +1,59 @@
+"""The README and the docs as one page, so that the site's links to them need no network."""
+
+import base64
+import posixpath
+import re
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from leaderboard.board import shipped
+
+README = "README.md"
+
+
+def inlined(picture: Path) -> str:
+    return "data:image/png;base64," + base64.b64encode(picture.read_bytes()).decode()
+
+
+def anchor(page: str, heading: str = "") -> str:
+    """`docs/models/nps.md` becomes `models-nps`, and a heading on it follows after two hyphens."""
+    name = page.removeprefix("docs/").removesuffix(".md").replace("/", "-").lower()
+    return f"{name}--{heading}" if heading else name
+
+
+@cache
+def pages() -> dict[str, Markup]:
+    """Each page's HTML by its anchor, with the README first."""
+    root, parser = shipped(""), MarkdownIt("commonmark", {"html": False}).enable("table")
+    names = [README, *sorted(path.relative_to(root).as_posix() for path in (root / "docs").rglob("*.md"))]
+    rendered = {}
+    for name in names:
+        tokens = parser.parse((root / name).read_text(encoding="utf-8"))
+        for token, following in pairwise(tokens):
+            if token.type == "heading_open":  # As GitHub names them, which the pages' links rely on.
+                token.attrSet(
+                    "id", anchor(name, re.sub(r"[^\w\- ]", "", following.content.lower()).replace(" ", "-"))
+                )
+            for child in token.children or ():
+                _relink(child, name, names)
+        rendered[anchor(name)] = Markup(parser.renderer.render(tokens, parser.options, {}))
+    return rendered
+
+
+def _relink(token: Token, page: str, known: list[str]) -> None:
+    address = str(token.attrGet("href") or token.attrGet("src") or "")
+    if not address or "://" in address:
+        return
+    path, _, heading = address.partition("#")
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(page), path)) if path else page
+    if token.type == "image":
+        token.attrSet("src", inlined(shipped(target)))
+    elif target in known:
+        token.attrSet("href", f"#{anchor(target, heading)}")
+    else:
+        token.attrs = {"title": f"{target}, in the repository"}

@@ -1,0 +1,172 @@
+"""`bench plot`: figures for a paper, drawn with matplotlib."""
+
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import matplotlib.figure
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from envgen.files import write_whole
+from leaderboard.errors import LeaderboardError
+from leaderboard.records.metrics import BY_SHIFT
+from leaderboard.render import figures
+from leaderboard.render.escaping import printable
+from leaderboard.render.figures import COLOURS, Figure, Series
+from leaderboard.render.options import against_option
+from leaderboard.selection import choose, current
+from leaderboard.statistics.tables import Table
+
+FORMATS = ("pdf", "svg", "png")
+MOST_PANELS = 12
+NEEDS = {"shifts": "scores by shift", "adaptation": "adaptation curves", "training": "training curves"}
+MARKERS, DASHES = "os^Dv<>pP", ("--", ":", "-.")
+STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    # A name is never read as mathematics, and stays text in the file.
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+}
+
+Panels = list[tuple[str, Figure]]
+
+
+def file_format(out: Path) -> str:
+    if (suffix := out.suffix.lower().removeprefix(".")) not in FORMATS:
+        raise LeaderboardError(f"Cannot tell the format of {out}. End its name in .pdf, .svg or .png.")
+    return suffix
+
+
+def panels(tables: Sequence[Table], kind: str, metric: str | None, option: str | None) -> Panels:
+    """Each figure of this kind that the tables give, with its title."""
+    tables = current(tables)
+    if kind == "option":
+        known = sorted(set().union(*(table.metrics for table in tables)))
+        metric = metric and min(choose("metric", [metric], known))
+        found = list(against_option(tables, option, metric).items())
+    else:
+        found = _of_tables(tables, kind, metric)
+    if not found:
+        raise LeaderboardError(f"No run of that sweep has the metric {metric!r}. Leave out --metric.")
+    if len(found) > MOST_PANELS:
+        raise LeaderboardError(
+            f"That is {len(found)} panels, and a file holds at most {MOST_PANELS}. "
+            "Choose some with --tasks, --observations or --metric."
+        )
+    return found
+
+
+def _of_tables(tables: Sequence[Table], kind: str, metric: str | None) -> Panels:
+    offered = {
+        "shifts": lambda table: list(filter(None, (figures.shifts(table, name) for name in BY_SHIFT))),
+        "adaptation": lambda table: figures.curves(table) if table.first.protocol == "adaptation" else [],
+        "training": figures.training,
+    }[kind]
+    found = [(table, figure) for table in tables for figure in offered(table)]
+    if not found:
+        tasks = ", ".join(dict.fromkeys(table.first.task for table in tables))
+        raise LeaderboardError(f"This plot needs {NEEDS[kind]}, which the records of {tasks} lack.")
+    if metric:
+        wanted = choose("metric", [metric], sorted({figure.metric for _, figure in found}))
+        return [(table.title, figure) for table, figure in found if figure.metric in wanted]
+    usual = [
+        (table, figure)
+        for table, figure in found
+        if figure.metric == {"shifts": table.headline, "adaptation": "adaptation"}.get(kind, figure.metric)
+    ]
+    return [(table.title, figure) for table, figure in usual or found]
+
+
+def save(drawn: Panels, out: Path) -> None:
+    """A name has one colour and one marker in all the panels."""
+    styles: dict[str, dict[str, Any]] = {}
+    for each in (each for _, figure in drawn for each in figure.series):
+        if each.name not in styles:
+            earlier = sum(
+                (style["markerfacecolor"] == "white") == each.reference for style in styles.values()
+            )
+            styles[each.name] = _style(each, earlier)
+    columns = 1 if len(drawn) == 1 or any(figure.categories for _, figure in drawn) else 2
+    rows = math.ceil(len(drawn) / columns)
+    width = 8 if any(len(figure.categories) > 4 for _, figure in drawn) else 6 * columns
+    content = io.BytesIO()
+    with matplotlib.rc_context(STYLE):
+        page = matplotlib.figure.Figure((width, 3.2 * rows), layout="constrained")
+        for place, (title, figure) in enumerate(drawn, start=1):
+            _draw(page.add_subplot(rows, columns, place), title, figure, styles)
+        page.savefig(content, format=file_format(out), dpi=200)
+    try:
+        write_whole(out, content.getvalue())
+    except OSError as error:
+        raise LeaderboardError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+
+
+def _style(series: Series, earlier: int) -> dict[str, Any]:
+    colour = "#555555" if series.reference else COLOURS[earlier % len(COLOURS)]
+    return {
+        "color": colour,
+        "marker": MARKERS[earlier % len(MARKERS)],
+        "markerfacecolor": "white" if series.reference else colour,
+        "markersize": 4,
+        "linestyle": DASHES[earlier % len(DASHES)] if series.reference else "-",
+        "linewidth": 1.2,
+    }
+
+
+def _draw(axes: Axes, title: str, figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
+    handles = [_draw_series(axes, figure, each, styles[each.name]) for each in figure.series]
+    for place in range(1, len(figure.categories), 2):
+        axes.axvspan(place - 0.5, place + 0.5, color="#f2f3f5", zorder=0, linewidth=0)
+    x_axis, y_axis = figure.x_axis, figure.y_axis
+    axes.set(xlim=(x_axis.low, x_axis.high), ylim=(y_axis.low, y_axis.high))
+    axes.set(xscale="log" if x_axis.log else "linear", yscale="log" if y_axis.log else "linear")
+    axes.set(
+        title=_short(title), xlabel=_short(figure.x_label), ylabel=_short(figure.title).replace(" (", "\n(")
+    )
+    axes.set_xticks(list(figure.x_ticks), list(map(_short, figure.x_ticks.values())))
+    axes.set_yticks(y_axis.ticks, [f"{tick:.4g}" for tick in y_axis.ticks])
+    axes.minorticks_off()
+    axes.grid(axis="y", color="#e1e5ec")
+    axes.set_axisbelow(True)
+    # The names are set afterwards, since a legend drops those that begin with an underscore.
+    legend = axes.legend(
+        handles, ["-"] * len(handles), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
+    for text, each in zip(legend.get_texts(), figure.series, strict=True):
+        text.set_text(_short(figure.legend(each)))
+        text.set_fontsize(8)
+
+
+def _draw_series(axes: Axes, figure: Figure, series: Series, style: dict[str, Any]) -> Line2D:
+    """Returns its sample for the legend."""
+    x = np.array([figure.x(series, step) for step in series.points])
+    means, margins = np.array([(score.mean, score.margin or 0) for score in series.points.values()]).T
+    across = figure.categories and series.reference
+    if across or (len(x) > 12 and not figure.categories):
+        style = {**style, "marker": "none"}
+    if across:
+        axes.hlines(
+            means, x - 0.45, x + 0.45, style["color"], style["linestyle"], linewidth=style["linewidth"]
+        )
+        return Line2D([], [], **style)
+    if figure.categories:
+        style = {**style, "linestyle": "none"}
+        axes.vlines(x, means - margins, means + margins, style["color"], linewidth=1)
+    else:
+        axes.fill_between(x, means - margins, means + margins, color=style["color"], alpha=0.13, linewidth=0)
+    return axes.plot(x, means, **style)[0]
+
+
+def _short(text: str) -> str:
+    text = printable(text)
+    return text if len(text) <= 70 else f"{text[:69]}…"

@@ -1,0 +1,39 @@
+"""Which rows of a table beat which on one metric, and the ranks and bold marks that follow."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from leaderboard.records.metrics import Direction
+from leaderboard.statistics.intervals import Rank, merit
+from leaderboard.statistics.rows import Row
+
+
+@dataclass(frozen=True)
+class Contest:
+    ranks: dict[Row, Rank]
+    """From one more than the rows that are better, to the number of rows less those that are worse."""
+    best: set[Row]
+    """The rows that nothing beats, provided that the best mean beats some other."""
+
+
+def contest(entered: Sequence[Row], metric: str, direction: Direction) -> Contest:
+    rows = [row for row in entered if row.finished and metric in row.scores and not row.first.ceiling]
+    if len(rows) < 2:
+        return Contest({}, set())
+    rows.sort(key=lambda row: -merit(row.scores[metric].mean, direction))
+    wins: Counter[Row] = Counter()
+    losses: Counter[Row] = Counter()
+    for row, other in combinations(rows, 2):
+        found = row.against(other, metric, direction)
+        if found and (outcome := found.outcome) in ("better", "worse"):
+            winner, loser = (row, other) if outcome == "better" else (other, row)
+            wins[winner] += 1
+            losses[loser] += 1
+    whole = [row for row in rows if not row.diverged]
+    unbeaten = {row for row in whole if row.scores[metric].margin is not None and not losses[row]}
+    return Contest(
+        {row: Rank(1 + losses[row], len(rows) - wins[row]) for row in rows},
+        unbeaten if whole and wins[whole[0]] else set(),
+    )

@@ -1,0 +1,88 @@
+"""The site explains every built-in name, leads with what its records show, and has links that last."""
+
+import re
+from importlib.metadata import entry_points
+
+import pytest
+
+from benchmarks.tasks import BUDGETS, TASKS
+from benchmarks.tasks.task import OBSERVATIONS
+from leaderboard.board import shipped
+from leaderboard.render.glossary import WORDS
+from leaderboard.render.lead import finding, shift_tables
+from leaderboard.render.publish import MANUAL, publish
+
+
+def test_every_built_in_name_is_explained():
+    models = {each.name for each in entry_points(group="compworld.models") if each.dist.name == "compworld"}
+    for kind, names in {
+        "models": models,
+        "tasks": TASKS,
+        "observations": OBSERVATIONS,
+        "budgets": BUDGETS,
+    }.items():
+        assert set(WORDS[kind]) == set(names)
+
+
+@pytest.mark.parametrize("task", ["blocks-shifts", "particles-shifts"])
+def test_every_shift_has_words_and_a_picture(task):
+    shifts = {"training", *TASKS[task].simulator("smoke").shift_names(tuning=False)}
+    pictures = {
+        path.stem.removeprefix(f"{task}-") for path in shipped("docs/images/shifts").glob(f"{task}-*")
+    }
+    assert set(WORDS["shifts"][task]) == shifts == pictures
+
+
+@pytest.mark.parametrize(("seeds", "outcome"), [(2, "The difference is significant."), (1, "do not decide")])
+def test_the_main_finding_is_read_from_the_learned_models_records(runs, seeds, outcome):
+    rows = [
+        ("mine", None, 0.8),
+        ("cswm", None, 0.4),
+        ("nps", None, 0.2),
+        ("simulator", None, 1),
+        ("nps", "x", 0.9),
+    ]
+    for model, label, color in rows:
+        shifts = {"event_accuracy_color": color, "event_accuracy_pair": 1, "val_event_accuracy": 0.9}
+        runs.add(model, [(color + 1) / 2] * seeds, "blocks-shifts", metrics=shifts, label=label)
+    [said] = map(finding, shift_tables(runs.board().tables))
+    assert said.startswith("mine has the highest accuracy, 0.900, against 0.700 for the next model, cswm.")
+    assert outcome in said
+    assert said.endswith(
+        "worst on the shift “color”, with a mean of 0.30, against 0.90 on scenes like those of training."
+    )
+
+
+def test_an_anchor_names_the_same_table_whatever_is_added(runs):
+    runs.add("cswm", [0.5], "hockey")
+    runs.add("cswm", [0.5], "mine", task_version=0, spec={"domain": "particles", "steps": 3})
+    before = {table.first.key: table.anchor for table in runs.board().tables}
+    runs.add("nps", [0.9], "hockey")
+    runs.add("cswm", [0.5], "hockey", evaluator_version=1)
+    runs.add("cswm", [0.5], "mine", task_version=0, spec={"domain": "particles", "steps": 2})
+    runs.add("cswm", [0.5], "blocks-entity-3")
+    after = {table.first.key: table.anchor for table in runs.board().tables}
+    assert before.items() < after.items()
+    assert len(set(after.values())) == 5
+    # A change to this value would break the links that people have made.
+    assert "hockey-state-cpu-2e8942" in before.values()
+
+
+def test_every_link_of_the_published_site_and_its_manual_has_a_target(runs, tmp_path):
+    files = {
+        path.name: path.read_text(encoding="utf-8") for path in publish(runs.board(published=True), tmp_path)
+    }
+    ids = {name: re.findall(r' id="([^"]*)"', text) for name, text in files.items()}
+    links = {
+        (name, link)
+        for name in ("index.html", MANUAL)
+        for link in re.findall(r'<a [^>]*href="([^"]*)"', files[name])
+    }
+    links |= {("claims.md", link) for link in re.findall(r"]\((.*?)\)", files["claims.md"])}
+    places = {
+        (link.partition("#")[0] or name, link.partition("#")[2]) for name, link in links if "://" not in link
+    }
+    assert len(places) > 100
+    assert [(name, part) for name, part in places if part not in ["", *ids[name]]] == []
+    assert len(set(ids["index.html"])) == len(ids["index.html"])
+    assert len(files["index.html"].encode()) < 5e6

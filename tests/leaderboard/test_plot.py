@@ -1,0 +1,112 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from envgen import InputError
+from leaderboard.render.plots import panels
+
+NAME = r"_$\frac{a$ <b>&amp; 5%"
+
+
+@pytest.fixture
+def recorded(runs):
+    for model, score in (("cswm", 0.6), ("copy", 0.4)):
+        shifts = {"event_accuracy_color": score - 0.1, "event_accuracy_pair": score + 0.1}
+        runs.add(model, [score] * 2, "blocks-shifts", metrics=shifts)
+    curves = {"curves": {"adaptation": {1: 0.3, 10: 0.1}}, "training": {"curves": {"loss": {1: 9, 2: 0.1}}}}
+    runs.add("comet", [0.2] * 2, "particles", **curves)
+    for width in (8, 512):
+        runs.add("nps", [1 / width] * 2, "traffic", settings={"width": width})
+    return runs
+
+
+def texts(path):
+    return {"".join(each.itertext()) for each in ElementTree.parse(path).iterfind(".//{*}text")}
+
+
+def lines(runs, option, metric=None):
+    [(_, figure)] = panels(runs.board().tables, "option", metric, option)
+    points = {each.name: {x: score.mean for x, score in each.points.items()} for each in figure.series}
+    return points, figure
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("shifts", {"color", "pair", "cswm", "copy"}),
+        ("adaptation", {"adaptation episodes", "comet"}),
+        ("training", {"training steps", "comet"}),
+        ("option", {"width", "8", "512", "nps"}),
+    ],
+)
+def test_each_kind_is_drawn(recorded, command, tmp_path, kind, expected):
+    assert command("plot", kind, "--out", "figure.SVG").exit_code == 0
+    assert expected <= texts(tmp_path / "figure.SVG")
+
+
+@pytest.mark.parametrize(
+    ("out", "name", "start"), [((), "shifts.pdf", b"%PDF"), (("--out", "a/b.png"), "a/b.png", b"\x89PNG")]
+)
+def test_the_files_name_gives_its_format(recorded, command, tmp_path, out, name, start):
+    command("plot", "shifts", "--name", f"cswm={NAME}", *out)
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_a_display_name_stays_text(recorded, command, tmp_path):
+    command("plot", "shifts", "--name", f"cswm={NAME}", "--out", "figure.svg")
+    assert NAME in texts(tmp_path / "figure.svg")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("shifts --models gnn", "model 'gnn'. Choose from: comet, copy, cswm, nps"),
+        ("shifts --tasks blocks-shifts --models cswm,comet", "model 'comet'. Choose from: copy, cswm"),
+        (
+            "shifts --tasks blocks-shifts,hockey",
+            "task 'hockey'. Choose from: blocks-shifts, particles, traffic",
+        ),
+        ("shifts --metric mse", "metric 'mse'. Choose from: event_accuracy"),
+        ("shifts --observations masks", "observation 'masks'. Choose from: state"),
+        ("shifts --tasks particles", "needs scores by shift, which the records of particles lack"),
+        ("shifts --out figure.jpg", "End its name in .pdf, .svg or .png"),
+        ("shifts --out runs/particles", "Cannot tell the format"),
+        ("shifts --option width", "no use with the kind shifts"),
+        ("option --option rate", "varied option 'rate'. Choose from: width"),
+        ("option --metric mse", "metric 'mse'. Choose from: adaptation_error"),
+        ("option --tasks particles", "No option varies"),
+    ],
+)
+def test_a_mistake_is_named_with_the_choices_and_nothing_is_written(
+    recorded, command, tmp_path, arguments, message
+):
+    with pytest.raises(InputError, match=message):
+        command("plot", *arguments.split())
+    assert [path.name for path in tmp_path.iterdir()] == ["runs"]
+
+
+def test_a_grid_of_two_options_gives_a_line_for_each_value_of_the_other(runs):
+    for rate in (1, 2):
+        for width in (8, 16):
+            runs.add("nps", [rate * width], "traffic", settings={"rate": rate, "width": width})
+    assert lines(runs, "width")[0] == {"nps, rate=1": {8: 8, 16: 16}, "nps, rate=2": {8: 16, 16: 32}}
+
+
+def test_the_default_and_values_with_labels_of_their_own_lie_on_one_line(runs):
+    runs.add("comet", [0.1], "particles", settings={"horizon": 10}, overrides={})
+    runs.add("comet", [0.3], "particles", settings={"horizon": 1}, label="horizon-1")
+    assert lines(runs, "horizon")[0] == {"comet": {1: 0.3, 10: 0.1}}
+
+
+def test_an_option_of_the_data_is_followed_across_tables(runs):
+    runs.add("cswm", [0.9], spec={"domain": "blocks", "episodes": 1000})
+    runs.add("cswm", [0.5], spec={"domain": "blocks", "episodes": 10}, task_version=0, varied=["episodes"])
+    points, figure = lines(runs, "data.episodes")
+    assert (points, figure.x_axis.log) == ({"cswm": {10: 0.5, 1000: 0.9}}, True)
+
+
+def test_values_that_are_no_numbers_are_categories(runs):
+    for loss, score in (("squared", 0.5), ("absolute", 0.7)):
+        runs.add("cswm", [score], settings={"loss": loss})
+    points, figure = lines(runs, None)
+    assert (figure.categories, points) == (["absolute", "squared"], {"cswm": {0: 0.7, 1: 0.5}})
