@@ -27,6 +27,7 @@ class Board:
     """Tasks without a single record that can be ranked."""
     columns: dict[Table, list[str]]
     """Where the user named metrics: those that each table has."""
+    unfiltered: list[Table]
 
 
 def load(
@@ -63,7 +64,7 @@ def load(
         raise no_records(results or Path())
 
     if not rows:
-        return Board([], [], [judge(claim, []) for claim in CLAIMS], faults, list(current.tasks), {})
+        return Board([], [], [judge(claim, []) for claim in CLAIMS], faults, list(current.tasks), {}, [])
 
     order = list(current.tasks)
     everything = make_tables(rows, order)
@@ -85,7 +86,9 @@ def load(
     tables = everything if len(shown) == len(rows) else make_tables(shown, order)
     covered = {table.first.task for table in tables if table.official and not table.earlier}
     absent = [task for task in order if task in shown_tasks and task not in covered]
-    return Board(tables, make_overviews(tables), findings, faults, absent, columns(tables, metrics))
+    return Board(
+        tables, make_overviews(tables), findings, faults, absent, columns(tables, metrics), everything
+    )
 
 
 def shipped(folder: str) -> Path:

@@ -8,6 +8,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
 
+MOST_COLUMNS = 20
 HEADLINE, SHIFTS = "headline", "shifts"
 """In a list of metrics, these stand for each table's own headline, and for that headline on each shift."""
 
@@ -30,8 +31,8 @@ def of_models(rows: Sequence[Row], asked: Sequence[str], variants: bool) -> list
     """`comet [paper]` names one variant. `comet` names all or, without `variants`, the unlabelled one."""
     chosen = set() if asked else set(rows)
     for name in asked:
-        exact = [row for row in rows if plain(row.first.model + row.tag) == plain(name)]
-        every = [row for row in rows if plain(row.first.model) == plain(name)]
+        exact = [row for row in rows if plain(name) in map(plain, _exact_names(row))]
+        every = [row for row in rows if plain(name) in map(plain, (row.first.model, row.entrant))]
         if not exact and not every:
             known = sorted({row.first.model + row.tag * ("[" in name) for row in rows})
             raise LeaderboardError(f"No record has the model {name!r}. Choose from: {', '.join(known)}.")
@@ -45,15 +46,20 @@ def rename(rows: Sequence[Row], names: Mapping[str, str]) -> None:
     known: set[str] = set()
     for row in rows:
         model, yours = row.first.model, row.entrant.removeprefix(row.first.model)
-        kept = {row.entrant + row.tag: "", model + row.tag: yours}
+        # What is kept of the row's own name, after the text that each way of naming it replaces.
+        kept = dict.fromkeys(_exact_names(row), "") | {model + row.tag: yours}
         kept |= {row.entrant: row.tag, model: yours + row.tag}
-        known |= kept.keys()
+        known |= {row.entrant, row.entrant + row.tag}
         row.alias = next((given[plain(name)] + kept[name] for name in kept if plain(name) in given), "")
     for name in names:
         if plain(name) not in map(plain, known):
             raise LeaderboardError(
                 f"No record has the model {name!r}. Choose from: {', '.join(sorted(known))}."
             )
+
+
+def _exact_names(row: Row) -> list[str]:
+    return [f"{row.entrant}{row.tag} #{row.first.key[:6]}", row.entrant + row.tag, row.first.model + row.tag]
 
 
 def current(tables: Sequence[Table]) -> list[Table]:
@@ -77,6 +83,11 @@ def columns(tables: Sequence[Table], asked: Sequence[str]) -> dict[Table, list[s
             raise LeaderboardError(f"No record has the metric {name!r}. Choose from: {known}.")
         for table, metrics in matches.items():
             found[table] += [metric for metric in metrics if metric not in found[table]]
+    if (count := sum(map(len, found.values()))) > MOST_COLUMNS:
+        raise LeaderboardError(
+            f"That is {count:,} columns, and the table holds at most {MOST_COLUMNS}. "
+            "Choose fewer with --metrics, --tasks or --observations."
+        )
     return {table: metrics for table, metrics in found.items() if metrics}
 
 

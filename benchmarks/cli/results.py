@@ -68,7 +68,8 @@ def leaderboard(out: Path, **choices: Any) -> None:
     from leaderboard.render.terminal import show
 
     with _input_errors():
-        board = _board(**choices, variants=not choices["metrics"])
+        one_table = bool(choices["metrics"])
+        board = _board(**choices, variants=not one_table, gaps=not one_table)
         # Writing comes first because a closed pipe, as after `| head`, ends the command.
         try:
             site, *others = publish(board, out)
@@ -107,7 +108,7 @@ def plot(kind: str, metric: str | None, option: str | None, out: Path | None, **
     with _input_errors():
         plots.file_format(out)
         board = _board(**choices, variants=kind == "option", gaps=False)
-        plots.save(plots.panels(board.tables, kind, metric, option), out)
+        plots.save(plots.panels(board, kind, metric, option), out)
     click.echo(f"Wrote {out}.", err=True)
 
 

@@ -9,13 +9,6 @@ def _blocks(composition: str, objects: int, summary: str, **library: int) -> Tas
 
 
 TASKS = {
-    "blocks-entity-3": _blocks("entity", 3, "new colourings of 3 blocks"),
-    "blocks-sticky-3": _blocks("sticky", 3, "a new adjacent pair among 3 blocks"),
-    "blocks-team-3": _blocks("team", 3, "a new distant pair among 3 blocks"),
-    "blocks-entity-5": _blocks("entity", 5, "new colourings of 5 blocks"),
-    "blocks-sticky-5": _blocks("sticky", 5, "a new adjacent pair among 5 blocks"),
-    "blocks-team-5": _blocks("team", 5, "a new distant pair among 5 blocks"),
-    "blocks-library-5": _blocks("entity", 5, "new sets of 5 shapes out of 10", shapes=10),
     "blocks-shifts": Task(
         "blocks",
         {"composition": "shifts"},
@@ -23,10 +16,17 @@ TASKS = {
         protocol="transitions",
         folds=5,
     ),
+    "particles-shifts": Task("particles", {"shifts": True}, "six unseen environments", protocol="adaptation"),
+    "blocks-entity-3": _blocks("entity", 3, "new colourings of 3 blocks"),
+    "blocks-sticky-3": _blocks("sticky", 3, "a new adjacent pair among 3 blocks"),
+    "blocks-team-3": _blocks("team", 3, "a new distant pair among 3 blocks"),
+    "blocks-entity-5": _blocks("entity", 5, "new colourings of 5 blocks"),
+    "blocks-sticky-5": _blocks("sticky", 5, "a new adjacent pair among 5 blocks"),
+    "blocks-team-5": _blocks("team", 5, "a new distant pair among 5 blocks"),
+    "blocks-library-5": _blocks("entity", 5, "new sets of 5 shapes out of 10", shapes=10),
     "particles": Task(
         "particles", {}, "known forces under a new rule, with one more particle", protocol="adaptation"
     ),
-    "particles-shifts": Task("particles", {"shifts": True}, "six unseen environments", protocol="adaptation"),
     "traffic": Task("traffic", {}, "a fast car behind a slow one", protocol="adaptation"),
     "hockey": Task("hockey", {}, "a line-up that never played in training", protocol="adaptation"),
 }

@@ -3,6 +3,7 @@
 python docs/images/draw_shifts.py
 """
 
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from benchmarks.tasks import TASKS
 from envgen.blocks.drawing import draw_boards
-from envgen.domain import Columns, Domain
+from envgen.domain import Domain
 from envgen.particles.drawing import FRAME_WIDTH, RGB
 from envgen.particles.rules import COLORS
 
@@ -47,8 +48,9 @@ def blocks(domain: Domain, split: str) -> Image.Image:
 
 
 def particles(domain: Domain, split: str) -> Image.Image:
-    """The first episode's paths, which brighten towards the particles' last places."""
-    columns: Columns = domain.simulate(split, range(1))
+    """The paths in the first episode that has every colour. They brighten towards the last places."""
+    episodes = (domain.simulate(split, range(index, index + 1)) for index in count())
+    columns = next(each for each in episodes if len(set(each["color"][0])) == len(COLORS))
     side = SIDE * ZOOM
     paths = (columns["state"][: PARTICLE_STEPS + 1, :, :2] / FRAME_WIDTH + 0.5) * side
     picture = Image.new("RGB", (side, side))

@@ -52,7 +52,8 @@ OUR_CHANGES = (
 )
 THRESHOLD = (
     "The paper shows matrices and gives no score, so the score and its threshold are ours. The score goes by "
-    "motion, and cannot tell apart true mechanisms that move alike, as cruising and standing do."
+    "motion, and cannot tell apart true mechanisms that move alike, such as a car's cruising and its "
+    "standing still."
 )
 SHARED = (MODELS, BUDGET, OUR_CHANGES)
 
@@ -60,7 +61,8 @@ CLAIMS = (
     Claim(
         name="comet-recovers-mechanisms",
         title="COMET recovers the true mechanisms",
-        source=f"{COMET}, section 4.2 and figure 3",
+        paper=COMET,
+        source="section 4.2 and figure 3",
         rule=f"On all three domains, comet's disentanglement is above a threshold. That lies {RECOVERED:.0%} "
         "of the way from the floor, which is the share of the commonest mechanism, to 1.",
         metric="disentanglement",
@@ -73,7 +75,8 @@ CLAIMS = (
     Claim(
         name="nps-does-not-recover",
         title="NPS does not recover the true mechanisms",
-        source=f"{COMET}, section 4.2 and figure 3",
+        paper=COMET,
+        source="section 4.2 and figure 3",
         rule=f"On all three domains, nps's disentanglement is below comet's, and below the threshold that "
         f"lies {RECOVERED:.0%} of the way from the floor to 1.",
         metric="disentanglement",
@@ -89,8 +92,9 @@ CLAIMS = (
     ),
     Claim(
         name="comet-mechanisms-transfer",
-        title="COMET's mechanisms transfer under the best choice",
-        source=f"{COMET}, section 4.2 and figure 4",
+        title="COMET's mechanisms carry over to a new environment, if picked in hindsight",
+        paper=COMET,
+        source="section 4.2 and figure 4",
         rule="On all three domains, comet's oracle_rollout_error is below nps's and below the control's.",
         metric="oracle_rollout_error",
         tasks=TASKS,
@@ -103,17 +107,19 @@ CLAIMS = (
                 Side("comet", metric("oracle_rollout_error_control"), name="the control"),
             ),
         ),
-        overturn="The paper compares with NPS alone. The best choice sees the future, so we add a control "
-        "that gets the same choice among fixed accelerations.",
+        overturn="The paper compares with NPS alone. Picking in hindsight sees the future, so we add a "
+        "control that gets the same choice among fixed accelerations.",
         departures=(SIMULATORS, STATES, *SHARED),
     ),
     Claim(
         name="comet-adapts-on-less",
         title="COMET adapts on less data",
-        source=f"{COMET}, section 4.3 and figure 6",
+        paper=COMET,
+        source="section 4.3 and figure 6",
         rule=f"On particles and traffic, comet's adaptation curve, averaged over up to {FEW_EPISODES} "
         "episodes, is below cswm's and nps's.",
         metric="adaptation_error",
+        quantity=f"the error on up to {FEW_EPISODES} episodes",
         tasks=("particles", "traffic"),
         observations=OBSERVATIONS,
         comparisons=beats("comet", error_on_few_episodes, "lower", "cswm", "nps"),
@@ -126,7 +132,8 @@ CLAIMS = (
     Claim(
         name="gnn-wins-hockey",
         title="The GNN wins on hockey",
-        source=f"{COMET}, section 4.3 and appendix D",
+        paper=COMET,
+        source="section 4.3 and appendix D",
         rule="On hockey, cswm's adaptation_error is below comet's and nps's.",
         metric="adaptation_error",
         tasks=("hockey",),
@@ -138,7 +145,8 @@ CLAIMS = (
     Claim(
         name="comet-beats-nps-hockey",
         title="COMET beats NPS on hockey",
-        source=f"{COMET}, section 4.3 and figure 6",
+        paper=COMET,
+        source="section 4.3 and figure 6",
         rule="On hockey, comet's adaptation_error is below nps's.",
         metric="adaptation_error",
         tasks=("hockey",),
@@ -150,7 +158,8 @@ CLAIMS = (
     Claim(
         name="warm-start-and-horizon",
         title="The warm start and the horizon matter",
-        source=f"{COMET}, appendix C",
+        paper=COMET,
+        source="appendix C",
         rule="On particles, comet has a higher disentanglement than the same model without the warm start, "
         "and than the same model with a horizon of 1.",
         metric="disentanglement",

@@ -34,7 +34,8 @@ CLAIMS = (
     Claim(
         name="cosmos-lowest-mse",
         title="COSMOS has the lowest next-frame MSE",
-        source=f"{COSMOS}, table 2",
+        paper=COSMOS,
+        source="table 2",
         rule="On the entity, sticky and team tasks with 3 and with 5 objects, cosmos's mse is below "
         f"aligned-nps's and howm's. {ONLY_FIVE}",
         metric="mse",
@@ -48,7 +49,8 @@ CLAIMS = (
     Claim(
         name="cosmos-lowest-autoencoder-mse",
         title="COSMOS has the lowest autoencoder MSE",
-        source=f"{COSMOS}, table 2",
+        paper=COSMOS,
+        source="table 2",
         rule="At budget paper, cosmos's ae_mse is below aligned-nps's and howm's on five of the six tasks. "
         f"blocks-team-5 is left out, since there the paper's own table favours its GNN. {ONLY_FIVE}",
         metric="ae_mse",
@@ -64,7 +66,8 @@ CLAIMS = (
     Claim(
         name="cosmos-eq-mrr",
         title="COSMOS has a higher Eq.MRR than the GNN on new relations",
-        source=f"{COSMOS}, table 2",
+        paper=COSMOS,
+        source="table 2",
         rule="On the sticky and team tasks with 3 and with 5 objects, cosmos's eq_mrr is above howm's. The "
         "paper's table shows no lead on the entity tasks, and no steady lead over AlignedNPS, so neither is "
         f"tested. {ONLY_FIVE}",
@@ -80,7 +83,8 @@ CLAIMS = (
     Claim(
         name="symbols-alone-are-worse",
         title="Symbols alone are worse",
-        source=f"{COSMOS}, appendix A.7 and table 3",
+        paper=COSMOS,
+        source="appendix A.7 and table 3",
         rule="On the entity, sticky and team tasks with 3 objects, cosmos's mse is below cosmos-symbols's. "
         f"{ONLY_FIVE}",
         metric="mse",
@@ -95,7 +99,8 @@ CLAIMS = (
     Claim(
         name="cosmos-plans-best",
         title="COSMOS plans best",
-        source=f"{COSMOS}, appendix A.5",
+        paper=COSMOS,
+        source="appendix A.5",
         rule="On the entity, sticky and team tasks with 3 and with 5 objects, cosmos's planning_l1_executed "
         f"is below aligned-nps's and howm's. {ONLY_FIVE}",
         metric="planning_l1_executed",

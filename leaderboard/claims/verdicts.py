@@ -58,10 +58,14 @@ class Claim:
     name: str
     """Names it in links, so it never changes."""
     title: str
+    paper: str
     source: str
+    """Where the paper makes it."""
     rule: str
     metric: str
     """The metric whose samples stand behind the figures."""
+    quantity: str = ""
+    """What the figures are, where they are not that metric itself."""
     tasks: tuple[str, ...]
     our_tasks: tuple[str, ...] = ()
     """The tasks on which the forms with our changes are judged, where those differ."""

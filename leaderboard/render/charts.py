@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from leaderboard.render.figures import Figure
+from leaderboard.render.figures import Figure, pens
 from leaderboard.render.notation import figure as written
 from leaderboard.render.notation import notation
 
@@ -27,6 +27,7 @@ class Line:
     name: str
     legend: str
     reference: bool
+    pen: int
     points: list[Point]
 
     @property
@@ -59,7 +60,7 @@ def chart(figure: Figure) -> Chart:
 
     learned = [each for each in figure.series if not each.reference] or figure.series
     form = notation(figure.metric, (score for each in learned for score in each.points.values()))
-    lines = []
+    lines, pen = [], pens(figure.series)
     for each in figure.series:
         steps = list(each.points)
         kept = steps if figure.categories else steps[:-1][:: math.ceil(len(steps) / MOST_POINTS)] + steps[-1:]
@@ -69,6 +70,6 @@ def chart(figure: Figure) -> Chart:
             ends = (y(score.mean - score.margin), y(score.mean + score.margin)) if score.margin else None
             name = figure.categories[int(step)] if figure.categories else f"{step:,}"
             points.append(Point(x(figure.x(each, step)), y(score.mean), ends, name, written(score, form)))
-        lines.append(Line(each.name, figure.legend(each), each.reference, points))
+        lines.append(Line(each.name, figure.legend(each), each.reference, pen[each.name], points))
     x_ticks = [(x(step), text) for step, text in figure.x_ticks.items()]
     return Chart(figure, width, height, lines, x_ticks, [(y(at), f"{at:.4g}") for at in figure.y_axis.ticks])

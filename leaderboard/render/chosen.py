@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from leaderboard.render.grids import ARROWS, Cell, Grid, column_notation, notes, score_cell
+from leaderboard.render.grids import ARROWS, DIVERGED, Cell, Grid, column_notation, notes, score_cell
 from leaderboard.render.notation import GAP, span
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
@@ -25,13 +25,14 @@ def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
     }
     body = []
     for (_, key), rows in lines.items():
-        row = next(iter(rows.values()))
-        counts = [len(each.finished) for each in rows.values()]
-        cells = [
-            score_cell(table, rows[table], metric, form, bold=True) if table in rows else Cell(GAP)
-            for (table, metric), form in forms.items()
-        ]
-        body.append([Cell(row.name if key else row.title), Cell(span(counts), min(counts)), *cells])
+        cells = []
+        for (table, metric), form in forms.items():
+            own = rows.get(table)
+            cells.append(score_cell(table, own, metric, form, bool(own.diverged), True) if own else Cell(GAP))
+        counts = [len(row.records) for row in rows.values()]
+        body.append(
+            [Cell(_name(next(iter(rows.values())), bool(key))), Cell(span(counts), min(counts)), *cells]
+        )
 
     # What all columns share goes into the title, and the rest into their heads.
     described = [_parts(table, metric) for table, metric in forms]
@@ -46,9 +47,23 @@ def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
     sentences = [
         *([f"A shift's column gives the {' or '.join(by_shift)} on that shift."] if by_shift else []),
         "Bold marks the rows that no other beats in a t test, where the best mean beats another row.",
+        *([DIVERGED] if any(row.diverged for table in columns for row in table.rows) else []),
         *notes(row for table in columns for row in table.rows if not row.first.ceiling),
     ]
-    return Grid(title or "Scores", " ".join(sentences), ["model", "seeds", *heads], body, words=1)
+    return Grid(
+        f"Scores: {title}" if title else "Scores",
+        " ".join(sentences),
+        ["model", "seeds", *heads],
+        body,
+        words=1,
+    )
+
+
+def _name(row: Row, has_namesakes: bool) -> str:
+    if row.alias or not has_namesakes:
+        return row.title
+    options = (f"{name}={value!s:.30}" for name, value in row.first.overrides.items())
+    return ", ".join([row.title, *options]) if row.first.overrides else row.name
 
 
 def _parts(table: Table, metric: str) -> tuple[str, ...]:

@@ -1,11 +1,12 @@
 """A verdict in words, and its evidence as a table."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import get_args
 
-from leaderboard.claims.verdicts import Claim, Evidence, Finding, Judgement, Outcome
+from leaderboard.claims.verdicts import Claim, Evidence, Finding, Judgement, Outcome, Verdict
 from leaderboard.render.grids import Cell, Grid
-from leaderboard.render.notation import GAP, counted, figure, notation, seeds, span
+from leaderboard.render.notation import GAP, figure, notation, seeds, span
 
 HOW_TO_JUDGE = (
     "Each claim is judged on the models as their papers describe them, and again with our changes. A claim "
@@ -42,12 +43,23 @@ def reason(claim: Claim, judgement: Judgement) -> str:
         scores = _scores(claim, max(evidence, key=_p_value))
         if len(evidence) == 1:
             return f"On {scores}, as the paper says."
-        return f"All {len(evidence)} comparisons agree with the paper, even the least clear: on {scores}."
+        return f"Every comparison agrees with the paper, even the least clear: on {scores}."
     counts = Counter(each.outcome for each in evidence)
     *parts, last = (
         f"{counts[name]} {words[counts[name] > 1]}" for name, words in COUNTED.items() if name in counts
     )
-    return f"Of {counted(len(evidence), 'comparison')}, {', '.join(parts)}{' and ' * bool(parts)}{last}."
+    if len(evidence) == 1:
+        return f"Its one comparison {COUNTED[evidence[0].outcome][0]}."
+    return f"Of {len(evidence)} comparisons, {', '.join(parts)}{' and ' * bool(parts)}{last}."
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    def counted(judgements: Iterable[Judgement]) -> str:
+        counts = Counter(each.verdict for each in judgements)
+        return ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict) if verdict in counts)
+
+    paper, ours = counted(each.paper for each in findings), counted(each.ours for each in findings)
+    return f"There are {len(findings)} claims. In the papers' form: {paper}. With our changes: {ours}."
 
 
 def sections(finding: Finding) -> list[tuple[str, str, list[Evidence]]]:
@@ -68,22 +80,18 @@ def evidence_grid(claim: Claim, found: Sequence[Evidence], shown: Collection[str
         form = notation(claim.metric, evidence.scores)
         p_value = evidence.difference.p_value if evidence.difference else None
         counts = [count for row in evidence.rows if row for count in row.samples(claim.metric)]
-        body.append(
-            [
-                Cell(table.title, link=table.anchor * (table.anchor in shown))
-                if table
-                else Cell(evidence.task),
-                Cell(f"{left} {'>' if evidence.comparison.direction == 'higher' else '<'} {right}"),
-                Cell(evidence.outcome),
-                *(
-                    Cell(f"{figure(score, form)} ({seeds(score)})", score.mean) if score else Cell(GAP)
-                    for score in evidence.scores
-                ),
-                Cell(GAP if p_value is None else f"{p_value:.2g}", p_value),
-                Cell(span(counts), min(counts, default=None)),
-            ]
+        own, other = (
+            Cell(f"{figure(score, form)} ({seeds(score)})", score.mean) if score else Cell(GAP)
+            for score in evidence.scores
         )
-    head = ["table", "the paper says", "outcome", "score on the left", "score on the right", "p", "samples"]
+        place = (
+            Cell(table.title, link=table.anchor * (table.anchor in shown)) if table else Cell(evidence.task)
+        )
+        rival = Cell(f"{evidence.comparison.direction} than {right}")
+        tested = Cell(GAP if p_value is None else f"{p_value:.2g}", p_value)
+        samples = Cell(span(counts), min(counts, default=None))
+        body.append([place, Cell(evidence.outcome), Cell(left), own, rival, other, tested, samples])
+    head = ["table", "outcome", "model", "its score", "should be", "which scores", "p", "samples"]
     return Grid(claim.title, "", head, body, words=3)
 
 
@@ -94,4 +102,4 @@ def _p_value(evidence: Evidence) -> float:
 def _scores(claim: Claim, evidence: Evidence) -> str:
     left, right = evidence.titles
     own, other = (format(score.mean, ".3g") for score in evidence.scores if score)
-    return f"{evidence.task}, {left} has {own} and {right} has {other} ({claim.metric})"
+    return f"{evidence.task}, {left} has {own} and {right} has {other} ({claim.quantity or claim.metric})"

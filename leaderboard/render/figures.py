@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from leaderboard.records import metrics
-from leaderboard.render.glossary import is_reference
+from leaderboard.render.glossary import WORDS, is_reference
 from leaderboard.statistics.intervals import Estimate
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
@@ -20,9 +21,11 @@ LOG_RATIO = 20
 TRAINING = "training"
 """Stands before the shifts, for the score on new episodes of the training compositions."""
 COLOURS = (
-    *("#2f6fde", "#e8710a", "#1a9e5c", "#d93045", "#9256d9", "#12a5b8"),
-    *("#c9a400", "#e060b0", "#96643c", "#7fb21a", "#8aa4f0", "#0b6b6b"),
+    *("#2f6fde", "#e8710a", "#1a9e5c", "#d93045", "#c9a400", "#9256d9"),
+    *("#e060b0", "#7fb21a", "#12a5b8", "#96643c", "#0b6b6b", "#8aa4f0"),
 )
+"""One for each built-in model that learns, in the glossary's order."""
+QUANTITIES = {"adaptation": "error after adapting"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,8 @@ class Series:
     points: Mapping[float, Estimate]
     reference: bool = False
     """Set on a model that learns nothing, and on a control."""
+    pen: int | None = None
+    """A built-in model's own colour, which it has in every figure."""
 
 
 @dataclass(frozen=True)
@@ -63,12 +68,15 @@ class Figure:
     categories: list[str] = field(default_factory=list)
     """Where x is no number, it is an index into these, and the points are not joined."""
     log_x: bool = False
+    whole_intervals: bool = False
+    """Whether the scale makes room for every interval, however wide."""
 
     @property
     def title(self) -> str:
         better = metrics.declared(self.metric).direction
         remarks = [f"{better} is better" if better else "", "log scale" if self.y_axis.log else ""]
-        return f"{self.metric} ({', '.join(filter(None, remarks))})" if any(remarks) else self.metric
+        name = QUANTITIES.get(self.metric, self.metric)
+        return f"{name} ({', '.join(filter(None, remarks))})" if any(remarks) else name
 
     @cached_property
     def steps(self) -> list[float]:
@@ -92,7 +100,8 @@ class Figure:
         log = metric.high != 1 and 0 < LOG_RATIO * min(means) <= max(means)
         scores = [score for each in self.series for score in each.points.values() if score.margin]
         ends = [score.mean + sign * (score.margin or 0) for score in scores for sign in (-1, 1)]
-        return _axis(means, references + [end for end in ends if metric.low <= end <= metric.high], log, 0.07)
+        ends = [min(max(end, metric.low), metric.high) for end in ends]
+        return _axis(means + ends * (self.whole_intervals and not log), references + ends, log, 0.07)
 
     @property
     def x_ticks(self) -> dict[float, str]:
@@ -162,7 +171,21 @@ def shifts(table: Table, metric: str) -> Figure | None:
 
 
 def series(row: Row, points: Mapping[int, Estimate]) -> Series:
-    return Series(row.name, dict(points.items()), is_reference(row))
+    name = f"{row.name} ({row.seeds} seeds)" if row.diverged else row.name
+    models = list(WORDS["models"])
+    own = row.entrant in models and not row.tag and not row.ambiguous
+    return Series(name, dict(points.items()), is_reference(row), models.index(row.entrant) if own else None)
+
+
+def pens(lines: Iterable[Series]) -> dict[str, int]:
+    """A number for each name. Learned models count through COLOURS, and references count apart from them."""
+    named = {each.name: each for each in lines}
+    taken = {each.pen for each in named.values() if not each.reference}
+    free, references = (pen for pen in count() if pen not in taken), count()
+    return {
+        name: next(references) if each.reference else next(free) if each.pen is None else each.pen
+        for name, each in named.items()
+    }
 
 
 def _means(lines: Iterable[Series]) -> list[float]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 from leaderboard.records import metrics
+from leaderboard.statistics.overview import Overview
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
 
@@ -35,6 +36,12 @@ def of_setting(table: Table) -> dict[str, str]:
 
 def of_models(rows: Iterable[Row]) -> dict[str, str]:
     return {row.name: meaning for row in rows if (meaning := of_row(row))}
+
+
+def of_overview(overview: Overview) -> dict[str, str]:
+    rows = (next(filter(None, standing.rows)) for standing in overview.standings)
+    tasks = {table.task: of_task(table) for table in overview.tables}
+    return {**of_models(rows), **tasks, **of_metrics(table.headline for table in overview.tables)}
 
 
 def of_head(head: str) -> str:

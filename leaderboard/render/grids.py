@@ -17,6 +17,7 @@ HOW_TO_READ = (
     "such as 1–3 spans every place that those tests leave open. Bold marks the rows that nothing beats, "
     "where the best mean beats another row."
 )
+DIVERGED = "2/3 seeds means that one of three diverged or was unreadable. Such a row beats no other."
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +58,7 @@ def table_grid(table: Table, shown: Sequence[str], bold: bool = False) -> Grid:
     forms = {name: column_notation(table, name) for name in shown}
     body, main = [], table.headline in shown
     for row in table.rows:
-        count = f"{len(row.finished)}/{len(row.records)}" if row.diverged else str(len(row.records))
-        cells = [Cell(row.name, detail=glossary.of_row(row) * main), Cell(count, len(row.finished))]
+        cells = [Cell(row.name, detail=glossary.of_row(row) * main), Cell(row.seeds, len(row.finished))]
         cells += [score_cell(table, row, name, forms[name], bold=bold) for name in shown]
         if main:
             rank = table.ranks.get(row)
@@ -120,9 +120,7 @@ def caption(table: Table) -> str:
     if floors := [floor.mean for row in table.rows if (floor := row.scores.get("disentanglement_floor"))]:
         sentences.append(f"One mechanism alone would score a disentanglement of {max(floors):.3f}.")
     if any(row.diverged for row in table.rows):
-        sentences.append(
-            "Under seeds, 2/3 means that one of three diverged or was unreadable. Such a row beats no other."
-        )
+        sentences.append(DIVERGED)
     prints = sorted({record.fingerprint for row in table.rows for record in row.records})
     if len(prints) > len({record.fold for row in table.rows for record in row.records}):
         listed = ", ".join(text[:8] for text in prints[:4]) + (", ..." if len(prints) > 4 else "")

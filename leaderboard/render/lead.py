@@ -1,18 +1,15 @@
 """What the site leads with: the tasks with shifts, and what their records show."""
 
 from collections.abc import Iterable
-from statistics import fmean
 
 from leaderboard.records.metrics import VAL
 from leaderboard.render.glossary import WORDS, is_reference
-from leaderboard.statistics.intervals import merit
+from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
 
 BEST = {"higher": "highest accuracy", "lower": "lowest error"}
-OUTCOMES = {
-    "better": "The difference is significant.",
-    "equivalent": "The difference is too small to matter.",
-}
+OUTCOMES = {"better": "a significant lead", "equivalent": "a lead too small to matter"}
+OURS = "relational"
 
 
 def shift_tables(tables: Iterable[Table]) -> list[Table]:
@@ -29,34 +26,45 @@ def shift_tables(tables: Iterable[Table]) -> list[Table]:
     return [table for table in tables if table.shifts(table.headline)]
 
 
-def finding(table: Table) -> str:
-    """Which learned model has the best mean, and on which shift the others do worst. Empty with under two."""
-    rows = [row for row in table.rows if row.finished and not is_reference(row)]
-    if len(rows) < 2:
+def findings(tables: Iterable[Table]) -> list[str]:
+    """What the models lose on a shift, and then which model is best on each task."""
+    tables = list(tables)
+    best = " ".join(filter(None, map(_best, tables)))
+    if best and any(row.entrant == OURS for table in tables for row in _learned(table)[:1]):
+        best += " We designed relational ourselves with these tasks in view, and tuned it the most."
+    return list(filter(None, [*map(_loss, tables), best]))
+
+
+def _learned(table: Table) -> list[Row]:
+    """The best mean first. The mean of a row with a diverged seed would flatter it."""
+    return [row for row in table.rows if not row.diverged and not is_reference(row)]
+
+
+def _loss(table: Table) -> str:
+    """For the baseline that learns the training scenes best.
+
+    Only an accuracy has a score on the training compositions, and one scale for all shifts.
+    """
+    rows = [row for row in _learned(table) if row.entrant != OURS]
+    seen, shifts = VAL + table.headline, table.shifts(table.headline)
+    if not rows or not all(name in row.scores for row in rows for name in (seen, *shifts.values())):
         return ""
-    best, *others = rows
-    metric, shifts = table.headline, table.shifts(table.headline)
-    test = best.against(others[0], metric, table.direction)
-    ours = " (our own model)" if best.entrant == "relational" else ""
-    sentences = [
-        f"{best.name}{ours} has the {BEST[table.direction]}, {best.scores[metric].mean:.3f}, against "
-        f"{others[0].scores[metric].mean:.3f} for the next model, {others[0].name}.",
-        OUTCOMES.get(test.outcome if test else "", "The seeds so far do not decide between them."),
-    ]
-    means = {
-        name: fmean(row.scores[name].mean for row in others)
-        for name in (*shifts.values(), VAL + metric)
-        if all(name in row.scores for row in others)
-    }
-    if scored := [shift for shift, name in shifts.items() if name in means]:
-        worst = min(scored, key=lambda shift: merit(means[shifts[shift]], table.direction))
-        seen = (
-            f", against {means[VAL + metric]:.2f} on scenes like those of training"
-            if VAL + metric in means
-            else ""
-        )
-        subject = f"The other {len(others)} models do" if len(others) > 1 else "That model does"
-        sentences.append(
-            f"{subject} worst on the shift “{worst}”, with a mean of {means[shifts[worst]]:.2f}{seen}."
-        )
-    return " ".join(sentences)
+    row = max(rows, key=lambda row: row.scores[seen].mean)
+    worst = min(shifts, key=lambda shift: row.scores[shifts[shift]].mean)
+    return (
+        f"On {table.first.task}, {row.name} has an accuracy of {row.scores[seen].mean:.2f} on scenes like "
+        f"those of training, and of {row.scores[shifts[worst]].mean:.2f} on its worst shift, “{worst}”. "
+        + WORDS["shifts"][table.first.task].get(worst, "")
+    )
+
+
+def _best(table: Table) -> str:
+    if len(rows := _learned(table)) < 2:
+        return ""
+    best, second = rows[:2]
+    own, other = (row.scores[table.headline].mean for row in (best, second))
+    test = best.against(second, table.headline, table.direction)
+    return (
+        f"On {table.first.task}, {best.name} has the {BEST[table.direction]}, {own:.3f} against {other:.3f} "
+        f"for {second.name}, {OUTCOMES.get(test.outcome if test else '', 'but the seeds do not decide it')}."
+    )

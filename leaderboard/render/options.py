@@ -39,7 +39,7 @@ def against_option(tables: Sequence[Table], option: str | None, metric: str | No
 
 
 def _figure(rows: list[Row], option: str, metric: str) -> Figure | None:
-    lines = _lines([row for row in rows if metric in row.scores], option)[:MOST_ROWS]
+    lines = [line for line in _lines(rows, option) if any(metric in row.scores for row in line)][:MOST_ROWS]
     if not lines:
         return None
     values = {_text(value): value for line in lines for row in line for value in [_value(row.first, option)]}
@@ -48,8 +48,12 @@ def _figure(rows: list[Row], option: str, metric: str) -> Figure | None:
     places = {text: categories.index(text) if categories else value for text, value in values.items()}
     series = []
     for line in lines:
-        points = {places[_text(_value(row.first, option))]: row.scores[metric] for row in line}
-        series.append(Series(_name(line, lines, option), dict(sorted(points.items())), is_reference(line[0])))
+        at = {_text(_value(row.first, option)): row for row in line}
+        points = {places[text]: row.scores[metric] for text, row in at.items() if metric in row.scores}
+        in_order = sorted(at.items(), key=lambda item: places[item[0]])
+        failed = ", ".join(f"{row.seeds} seeds at {text}" for text, row in in_order if row.diverged)
+        name = _name(line, lines, option) + (f" ({failed})" if failed else "")
+        series.append(Series(name, dict(sorted(points.items())), is_reference(line[0])))
     log = not categories and 0 < LOG_RATIO * min(numbers.values()) <= max(numbers.values())
     return Figure(metric, option, series, categories, log)
 

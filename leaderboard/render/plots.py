@@ -2,7 +2,9 @@
 
 import io
 import math
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from envgen.files import write_whole
+from leaderboard.board import Board
 from leaderboard.errors import LeaderboardError
 from leaderboard.records.metrics import BY_SHIFT
 from leaderboard.render import figures
@@ -47,15 +50,15 @@ def file_format(out: Path) -> str:
     return suffix
 
 
-def panels(tables: Sequence[Table], kind: str, metric: str | None, option: str | None) -> Panels:
+def panels(board: Board, kind: str, metric: str | None, option: str | None) -> Panels:
     """Each figure of this kind that the tables give, with its title."""
-    tables = current(tables)
+    tables = current(board.tables)
     if kind == "option":
         known = sorted(set().union(*(table.metrics for table in tables)))
         metric = metric and min(choose("metric", [metric], known))
         found = list(against_option(tables, option, metric).items())
     else:
-        found = _of_tables(tables, kind, metric)
+        found = _of_tables(tables, board.unfiltered, kind, metric)
     if not found:
         raise LeaderboardError(f"No run of that sweep has the metric {metric!r}. Leave out --metric.")
     if len(found) > MOST_PANELS:
@@ -63,10 +66,10 @@ def panels(tables: Sequence[Table], kind: str, metric: str | None, option: str |
             f"That is {len(found)} panels, and a file holds at most {MOST_PANELS}. "
             "Choose some with --tasks, --observations or --metric."
         )
-    return found
+    return [(title, replace(figure, whole_intervals=kind in ("shifts", "option"))) for title, figure in found]
 
 
-def _of_tables(tables: Sequence[Table], kind: str, metric: str | None) -> Panels:
+def _of_tables(tables: Sequence[Table], unfiltered: Sequence[Table], kind: str, metric: str | None) -> Panels:
     offered = {
         "shifts": lambda table: list(filter(None, (figures.shifts(table, name) for name in BY_SHIFT))),
         "adaptation": lambda table: figures.curves(table) if table.first.protocol == "adaptation" else [],
@@ -75,7 +78,11 @@ def _of_tables(tables: Sequence[Table], kind: str, metric: str | None) -> Panels
     found = [(table, figure) for table in tables for figure in offered(table)]
     if not found:
         tasks = ", ".join(dict.fromkeys(table.first.task for table in tables))
-        raise LeaderboardError(f"This plot needs {NEEDS[kind]}, which the records of {tasks} lack.")
+        others = ", ".join(dict.fromkeys(table.first.task for table in unfiltered if offered(table)))
+        raise LeaderboardError(
+            f"This plot needs {NEEDS[kind]}, which the chosen records of {tasks} lack."
+            + (f" These tasks have some: {others}." if others else "")
+        )
     if metric:
         wanted = choose("metric", [metric], sorted({figure.metric for _, figure in found}))
         return [(table.title, figure) for table, figure in found if figure.metric in wanted]
@@ -89,36 +96,37 @@ def _of_tables(tables: Sequence[Table], kind: str, metric: str | None) -> Panels
 
 def save(drawn: Panels, out: Path) -> None:
     """A name has one colour and one marker in all the panels."""
-    styles: dict[str, dict[str, Any]] = {}
-    for each in (each for _, figure in drawn for each in figure.series):
-        if each.name not in styles:
-            earlier = sum(
-                (style["markerfacecolor"] == "white") == each.reference for style in styles.values()
-            )
-            styles[each.name] = _style(each, earlier)
+    lines = [each for _, figure in drawn for each in figure.series]
+    pens = figures.pens(lines)
+    styles = {each.name: _style(each, pens[each.name]) for each in lines}
     columns = 1 if len(drawn) == 1 or any(figure.categories for _, figure in drawn) else 2
     rows = math.ceil(len(drawn) / columns)
     width = 8 if any(len(figure.categories) > 4 for _, figure in drawn) else 6 * columns
     content = io.BytesIO()
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        # An SVG holds its names as text, which the reader's own fonts draw.
+        warnings.filterwarnings("ignore" if file_format(out) == "svg" else "error", "Glyph .* missing")
         page = matplotlib.figure.Figure((width, 3.2 * rows), layout="constrained")
         for place, (title, figure) in enumerate(drawn, start=1):
             _draw(page.add_subplot(rows, columns, place), title, figure, styles)
-        page.savefig(content, format=file_format(out), dpi=200)
+        try:
+            page.savefig(content, format=file_format(out), dpi=200)
+        except UserWarning as error:
+            raise LeaderboardError(f"{error} Write an .svg, or give another name with --name.") from error
     try:
         write_whole(out, content.getvalue())
     except OSError as error:
         raise LeaderboardError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
 
 
-def _style(series: Series, earlier: int) -> dict[str, Any]:
-    colour = "#555555" if series.reference else COLOURS[earlier % len(COLOURS)]
+def _style(series: Series, pen: int) -> dict[str, Any]:
+    colour = "#555555" if series.reference else COLOURS[pen % len(COLOURS)]
     return {
         "color": colour,
-        "marker": MARKERS[earlier % len(MARKERS)],
+        "marker": MARKERS[pen % len(MARKERS)],
         "markerfacecolor": "white" if series.reference else colour,
         "markersize": 4,
-        "linestyle": DASHES[earlier % len(DASHES)] if series.reference else "-",
+        "linestyle": DASHES[pen % len(DASHES)] if series.reference else "-",
         "linewidth": 1.2,
     }
 
@@ -148,9 +156,9 @@ def _draw(axes: Axes, title: str, figure: Figure, styles: dict[str, dict[str, An
 
 
 def _draw_series(axes: Axes, figure: Figure, series: Series, style: dict[str, Any]) -> Line2D:
-    """Returns its sample for the legend."""
+    """Returns its sample for the legend. A point from one seed has a margin of NaN, and so no interval."""
     x = np.array([figure.x(series, step) for step in series.points])
-    means, margins = np.array([(score.mean, score.margin or 0) for score in series.points.values()]).T
+    means, margins = np.array([(score.mean, score.margin) for score in series.points.values()], float).T
     across = figure.categories and series.reference
     if across or (len(x) > 12 and not figure.categories):
         style = {**style, "marker": "none"}

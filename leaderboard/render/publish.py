@@ -51,8 +51,6 @@ def _render(board: Board) -> dict[str, str]:
     domains = defaultdict(list)
     for table in board.tables:
         domains["own data" if table.own_data else str(table.first.spec.get("domain", "other"))].append(table)
-    drawn = (row for table in board.tables for row in table.rows[: figures.MOST_ROWS])
-    learned = sorted((row for row in drawn if not glossary.is_reference(row)), key=lambda row: bool(row.tag))
     modules = (charts, claims, figures, glossary, grids, lead, manual)
     context: dict[str, Any] = {
         **{module.__name__.rpartition(".")[2]: module for module in modules},
@@ -70,7 +68,6 @@ def _render(board: Board) -> dict[str, str]:
         },
         "anchors": {table.anchor for table in board.tables},
         "pictures": _pictures(),
-        "pens": {name: index for index, name in enumerate(dict.fromkeys(row.name for row in learned))},
         "MANUAL": MANUAL,
         "SEEDS": SEEDS,
     }

@@ -52,6 +52,11 @@ class Row:
     def name(self) -> str:
         return self.title + (f" #{self.first.key[:6]}" if self.ambiguous else "")
 
+    @property
+    def seeds(self) -> str:
+        """Such as 2/3 where one of three has no score."""
+        return f"{len(self.finished)}/{len(self.records)}" if self.diverged else str(len(self.records))
+
     @cached_property
     def finished(self) -> list[Record]:
         """Those that have the headline. The others diverged, or the probe could not read them."""

@@ -80,7 +80,7 @@ def test_transfer_must_also_beat_the_control(runs, control, expected):
             runs.add(
                 model, [error] * 2, task, "oracle_rollout_error", {"oracle_rollout_error_control": control}
             )
-    assert verdict(runs, "transfer") == expected
+    assert verdict(runs, "carry over") == expected
 
 
 def test_adapting_on_less_data_looks_only_at_few_episodes(runs):
@@ -133,6 +133,9 @@ def test_the_papers_form_decides_and_ours_is_judged_beside_it_in_the_same_settin
             runs.add(model, [0.3] * 2, task, curves=few(0.3), observation="masks")
     found = finding(runs, "less data")
     assert (found.paper.verdict, found.ours.verdict) == ("not reproduced", "reproduced")
+    assert "has 0.5 and cswm [paper] has 0.3 (the error on up to 10 episodes)" in reason(
+        found.claim, found.paper
+    )
     assert {each.table.first.observation for each in found.ours.context} == {"masks"}
 
 
@@ -141,7 +144,7 @@ def test_the_papers_form_decides_and_ours_is_judged_beside_it_in_the_same_settin
     [
         (
             [0.1, 0.1],
-            "All 2 comparisons agree with the paper, even the least clear: on hockey, cswm has 0.1 and",
+            "Every comparison agrees with the paper, even the least clear: on hockey, cswm has 0.1 and",
         ),
         ([0.4, 0.4], "On hockey, cswm has 0.4 and comet has 0.3 (adaptation_error), which is the reverse"),
         ([0.3, 0.3], "On hockey, cswm has 0.3 and comet has 0.3 (adaptation_error), which is too close"),

@@ -9,7 +9,7 @@ from benchmarks.tasks import BUDGETS, TASKS
 from benchmarks.tasks.task import OBSERVATIONS
 from leaderboard.board import shipped
 from leaderboard.render.glossary import WORDS
-from leaderboard.render.lead import finding, shift_tables
+from leaderboard.render.lead import findings, shift_tables
 from leaderboard.render.publish import MANUAL, publish
 
 
@@ -33,24 +33,27 @@ def test_every_shift_has_words_and_a_picture(task):
     assert set(WORDS["shifts"][task]) == shifts == pictures
 
 
-@pytest.mark.parametrize(("seeds", "outcome"), [(2, "The difference is significant."), (1, "do not decide")])
+@pytest.mark.parametrize(
+    ("seeds", "outcome"), [(2, "a significant lead."), (1, "but the seeds do not decide it.")]
+)
 def test_the_main_finding_is_read_from_the_learned_models_records(runs, seeds, outcome):
-    rows = [
-        ("mine", None, 0.8),
-        ("cswm", None, 0.4),
-        ("nps", None, 0.2),
-        ("simulator", None, 1),
-        ("nps", "x", 0.9),
-    ]
-    for model, label, color in rows:
-        shifts = {"event_accuracy_color": color, "event_accuracy_pair": 1, "val_event_accuracy": 0.9}
-        runs.add(model, [(color + 1) / 2] * seeds, "blocks-shifts", metrics=shifts, label=label)
-    [said] = map(finding, shift_tables(runs.board().tables))
-    assert said.startswith("mine has the highest accuracy, 0.900, against 0.700 for the next model, cswm.")
-    assert outcome in said
-    assert said.endswith(
-        "worst on the shift “color”, with a mean of 0.30, against 0.90 on scenes like those of training."
+    def add(model, seen, color, diverged=0, **fields):
+        shifts = {"event_accuracy_color": color, "event_accuracy_pair": 1, "val_event_accuracy": seen}
+        runs.add(
+            model, [(color + 1) / 2] * seeds + [None] * diverged, "blocks-shifts", metrics=shifts, **fields
+        )
+
+    add("relational", 1, 0.8)
+    add("cswm", 0.7, 0.4)
+    add("nps", 0.9, 0.2)
+    add("simulator", 1, 1)
+    add("nps", 1, 0.9, label="variant")
+    add("lucky", 1, 0.9, diverged=1)
+    loss, best = findings(shift_tables(runs.board().tables))
+    assert (
+        "accuracy of 0.90 on scenes like those of training, and of 0.20 on its worst shift, “color”" in loss
     )
+    assert f"relational has the highest accuracy, 0.900 against 0.700 for cswm, {outcome} We designed" in best
 
 
 def test_an_anchor_names_the_same_table_whatever_is_added(runs):

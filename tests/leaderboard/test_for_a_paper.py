@@ -6,6 +6,7 @@ import html
 import pytest
 
 from envgen import InputError
+from leaderboard.errors import LeaderboardError
 from leaderboard.render.chosen import chosen_grid
 
 NAME = r"=a<b> & 5% |_x_| \y"
@@ -44,7 +45,7 @@ def test_two_tasks_and_two_models_give_one_table(recorded, command, tmp_path):
 
 def test_each_shift_is_a_column_with_a_test_of_its_own(recorded):
     grid = chosen_grid(recorded.board(metrics=["shifts", "m*r"], models=["cswm", "nps"]).columns)
-    assert grid.title == "blocks-shifts · state · cpu"
+    assert grid.title == "Scores: blocks-shifts · state · cpu"
     assert texts(grid) == [
         ["model", "seeds", "color ↑", "pair ↑", "mrr ↑"],
         ["cswm", "2", "0.400 ± 0.000*", "0.500 ± 0.000", "0.500 ± 0.000"],
@@ -61,6 +62,28 @@ def test_a_variant_is_chosen_and_named_apart_from_its_model(recorded):
     assert names(["cswm"], {"cswm": "GNN", "cswm[paper]": "Kipf"}) == ["GNN", "Kipf"]
     assert names(["cswm"], variants=False) == ["cswm"]
     assert names(["cswm [paper]"]) == ["cswm [paper]"]
+
+
+def test_diverged_seeds_and_the_settings_of_namesakes_are_shown(runs):
+    runs.add("cswm", [0.9, None, None], settings={"width": 8})
+    runs.add("cswm", [0.5, 0.5], settings={"width": 32})
+    assert texts(chosen_grid(runs.board(metrics=["headline"]).columns))[1:] == [
+        ["cswm, width=8", "3", "0.900 (1/3 seeds)"],
+        ["cswm, width=32", "2", "0.500 ± 0.000"],
+    ]
+
+
+def test_your_row_can_be_chosen_without_ours(runs, published):
+    runs.add("cswm", [0.9])
+    published.add("cswm", [0.5])
+    [table] = runs.board(published=True, models=["cswm (yours)"]).tables
+    assert [row.name for row in table.rows] == ["cswm (yours)"]
+
+
+def test_too_many_columns_are_refused(runs):
+    runs.add("cswm", [0.9], metrics={f"own_{number}": 1 for number in range(20)})
+    with pytest.raises(LeaderboardError, match="21 columns, and the table holds at most 20"):
+        runs.board(metrics=["*"])
 
 
 def test_two_models_with_one_display_name_keep_their_lines(recorded):
@@ -85,6 +108,7 @@ def test_a_display_name_stays_text_in_every_format(recorded, command, tmp_path):
         ("--metrics mse", "metric 'mse'. Choose from: headline, adaptation_error"),
         ("--observations pixels", "observation 'pixels'. Choose from: masks, state"),
         ("--name gnn=GNN", "model 'gnn'. Choose from: comet, cswm, cswm .paper., nps"),
+        ("--metrics headline --tasks hockey,traffic", "task 'traffic'. Choose from: blocks-shifts, hockey"),
         ("--name cswm", "Write it as cswm=C-SWM"),
         ("--name cswm=", "Write it as cswm=C-SWM"),
     ],

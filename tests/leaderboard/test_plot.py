@@ -25,7 +25,7 @@ def texts(path):
 
 
 def lines(runs, option, metric=None):
-    [(_, figure)] = panels(runs.board().tables, "option", metric, option)
+    [(_, figure)] = panels(runs.board(), "option", metric, option)
     points = {each.name: {x: score.mean for x, score in each.points.items()} for each in figure.series}
     return points, figure
 
@@ -68,12 +68,13 @@ def test_a_display_name_stays_text(recorded, command, tmp_path):
         ),
         ("shifts --metric mse", "metric 'mse'. Choose from: event_accuracy"),
         ("shifts --observations masks", "observation 'masks'. Choose from: state"),
-        ("shifts --tasks particles", "needs scores by shift, which the records of particles lack"),
+        ("shifts --tasks particles", "records of particles lack. These tasks have some: blocks-shifts"),
         ("shifts --out figure.jpg", "End its name in .pdf, .svg or .png"),
         ("shifts --out runs/particles", "Cannot tell the format"),
         ("shifts --option width", "no use with the kind shifts"),
         ("option --option rate", "varied option 'rate'. Choose from: width"),
         ("option --metric mse", "metric 'mse'. Choose from: adaptation_error"),
+        ("shifts --name cswm=模型", "missing from .*font.* Write an .svg"),
         ("option --tasks particles", "No option varies"),
     ],
 )
@@ -103,6 +104,12 @@ def test_an_option_of_the_data_is_followed_across_tables(runs):
     runs.add("cswm", [0.5], spec={"domain": "blocks", "episodes": 10}, task_version=0, varied=["episodes"])
     points, figure = lines(runs, "data.episodes")
     assert (points, figure.x_axis.log) == ({"cswm": {10: 0.5, 1000: 0.9}}, True)
+
+
+def test_the_legend_counts_the_seeds_that_are_left_where_some_diverged(runs):
+    for width, scores in ((8, [0.5, 0.7]), (16, [None, None]), (32, [0.9, None])):
+        runs.add("cswm", scores, settings={"width": width})
+    assert lines(runs, "width")[0] == {"cswm (0/2 seeds at 16, 1/2 seeds at 32)": {8: 0.6, 32: 0.9}}
 
 
 def test_values_that_are_no_numbers_are_categories(runs):

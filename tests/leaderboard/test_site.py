@@ -66,7 +66,7 @@ def test_a_records_text_runs_nothing(page):
 
 
 def test_curves_matrices_and_pictures_are_drawn(page):
-    lines = hockey(page).locator("figure", has_text="adaptation (lower").locator("polyline")
+    lines = hockey(page).locator("figure", has_text="error after adapting (lower").locator("polyline")
     tops = [line.bounding_box()["y"] for line in lines.all()]
     assert tops[0] > tops[1] > tops[2]
     assert page.get_by_alt_text("blocks-shifts: color").evaluate("image => image.naturalWidth") > 0
@@ -94,7 +94,7 @@ def saved(page, part, words):
 
 
 def test_a_click_picks_out_a_line_and_gives_its_values(page):
-    chart = hockey(page).locator("figure", has_text="adaptation (lower")
+    chart = hockey(page).locator("figure", has_text="error after adapting (lower")
     chart.get_by_role("button", name="cswm").click()
     assert chart.locator(".values li").all_inner_texts() == [
         "1: 15.000 ± 0.000",
@@ -123,11 +123,16 @@ def test_a_table_downloads_with_no_formula(page):
     )
 
 
+def test_a_downloaded_mean_and_its_interval_are_two_numbers(page):
+    head, best, *_ = csv.reader(saved(page, hockey(page), "Download CSV").splitlines())
+    assert (head[3:5], best[3:5]) == (["adaptation_error ↓", "±"], ["2.000", "0.000"])
+
+
 def test_a_figure_downloads_with_its_colours_title_and_legend(page):
     svg = ElementTree.fromstring(
-        saved(page, hockey(page).locator("figure", has_text="adaptation (lower"), "Download SVG")
+        saved(page, hockey(page).locator("figure", has_text="error after adapting (lower"), "Download SVG")
     )
-    assert {"adaptation (lower is better)", "comet", "cswm"} <= {
+    assert {"error after adapting (lower is better)", "comet", "cswm"} <= {
         each.text for each in svg.iterfind(".//{*}text")
     }
     assert len({each.get("stroke") for each in svg.iterfind(".//{*}polyline")}) == 3
@@ -154,6 +159,9 @@ def test_the_manual_opens_at_the_page_that_was_asked_for(page):
     page.get_by_role("link", name="Add your model").click()
     page.wait_for_url("**/*#your-model")
     assert page.locator("h1:visible").all_inner_texts() == ["Your own model"]
+    page.locator(".copy:visible").first.click()
+    page.get_by_text("Copied", exact=True).wait_for()
+    assert "class MyModel" in page.evaluate("navigator.clipboard.readText()")
 
 
 def test_a_browser_reads_the_markdown_in_its_encoding(browser, page, tmp_path):

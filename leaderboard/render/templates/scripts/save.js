@@ -1,12 +1,18 @@
-// The buttons that copy a command, and those that download a table or a figure as it is shown.
+// The buttons that download a table or a figure as it is shown.
 function asCsv(table) {
-  const field = (cell) => {
+  const rows = [...table.rows].map((row) => [...row.cells]);
+  // A mean and its interval get a column each, so that a spreadsheet reads them as numbers.
+  const figure = (cell) => "value" in cell.dataset && cell.textContent.match(/^(\S+)(?: ± (\S+))?/);
+  const split = rows[0].map((_, column) => rows.some((row) => figure(row[column])?.[2]));
+  const fields = (cell, column) => {
     const text = cell.textContent.trim();
     // A leading apostrophe stops a spreadsheet from reading a name as a formula.
-    const inert = /^[=+\-@]/.test(text) && !("value" in cell.dataset) ? `'${text}` : text;
-    return `"${inert.replaceAll('"', '""')}"`;
+    const inert = /^[=+\-@]/.test(text) && !figure(cell) ? `'${text}` : text;
+    if (!split[column]) return [inert];
+    return figure(cell) ? [figure(cell)[1], figure(cell)[2] ?? ""] : [inert, cell.matches("th") ? "±" : ""];
   };
-  return "\ufeff" + [...table.rows].map((row) => [...row.cells].map(field).join(",") + "\n").join("");
+  const line = (row) => row.flatMap(fields).map((text) => `"${text.replaceAll('"', '""')}"`);
+  return "\ufeff" + rows.map((row) => line(row).join(",") + "\n").join("");
 }
 
 // The file stands alone, so it needs its own styles, title and legend.
@@ -25,6 +31,7 @@ function asSvg(chart) {
   };
   const { x, y, width, height } = shown.viewBox.baseVal;
   const ink = { fill: getComputedStyle(chart).color, "font-size": 10.5 };
+  svg.append(make("text", { ...ink, x: 0, y: y - 20 }, chart.dataset.title));
   svg.append(make("text", { ...ink, x: 0, y: y - 6 }, chart.querySelector("figcaption").textContent));
   const names = chart.querySelectorAll(".legend button");
   shown.querySelectorAll(".line").forEach((line, index) => {
@@ -33,29 +40,18 @@ function asSvg(chart) {
     svg.append(make("path", { d: `M0 ${level}h18`, stroke, "stroke-width": 2, "stroke-dasharray": strokeDasharray }));
     svg.append(make("text", { ...ink, x: 24, y: level + 4 }, names[index].textContent));
   });
-  const box = { x, y: y - 22, width, height: height + 30 + 14 * names.length };
+  const box = { x, y: y - 36, width, height: height + 44 + 14 * names.length };
   svg.prepend(make("rect", { ...box, fill: getComputedStyle(chart.closest("article")).backgroundColor }));
   svg.setAttribute("viewBox", Object.values(box).join(" "));
   svg.setAttribute("font-family", "sans-serif");
   return new XMLSerializer().serializeToString(svg);
 }
 
-document.addEventListener("click", async ({ target }) => {
-  if (target.matches(".copy")) {
-    const code = target.previousElementSibling;
-    try {
-      await navigator.clipboard.writeText(code.textContent);
-      target.textContent = "Copied";
-    } catch {
-      getSelection().selectAllChildren(code); // A page that is served over plain HTTP has no clipboard.
-      target.textContent = "Selected";
-    }
-    setTimeout(() => (target.textContent = "Copy"), 2000);
-  } else if (target.dataset.save) {
-    const sheet = target.closest(".sheet");
-    const text = sheet.matches(".chart") ? asSvg(sheet) : asCsv(sheet.querySelector("table"));
-    const href = URL.createObjectURL(new Blob([text]));
-    Object.assign(document.createElement("a"), { href, download: target.dataset.save }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  }
+document.addEventListener("click", ({ target }) => {
+  if (!target.dataset.save) return;
+  const sheet = target.closest(".sheet");
+  const text = sheet.matches(".chart") ? asSvg(sheet) : asCsv(sheet.querySelector("table"));
+  const href = URL.createObjectURL(new Blob([text]));
+  Object.assign(document.createElement("a"), { href, download: target.dataset.save }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 });
