@@ -44,7 +44,7 @@ STATES = (
 HOCKEY = "The paper's changes to STS2 are unpublished, so the players and the line-ups here are our own."
 GENTLE = (
     "On few episodes our nps and cswm fine-tune only gently, in both forms. That spares them the overfitting "
-    "to which the paper ascribes their errors."
+    "that the paper reports of NPS."
 )
 OUR_CHANGES = (
     "With our changes, COMET resets a mechanism that seldom wins, and its mechanisms do not see how an "
