@@ -28,13 +28,13 @@ from baselines.training import (
 from benchmarks.model import Action, Setup
 
 KEY_WIDTH = 32
-USED_PENALTY = 10.0
+USED_PENALTY, BARRED = 10.0, 1e30
 
 
 class AlignedNPS(Learner):
     """COSMOS changes only `keys`, and its ablation `values` too."""
 
-    version = 2
+    version = 3
     observations = ("state", "masks", "shuffled-masks", "sam")
     default_task = ("blocks-sticky-5", "masks")
     budgets = {
@@ -43,7 +43,10 @@ class AlignedNPS(Learner):
         "paper": {**COSMOS_PAPER, "width": 256, "rules": 8},
     }
     forms = {"paper": {**PAPER_FORM, "departures": False, "soft_share": 0.0}}
-    earlier_settings = {1: {**VERSION_1, "action_rounds": 3, "shared_action": False, "memory": 0}}
+    earlier_settings = {
+        1: {**VERSION_1, "action_rounds": 3, "shared_action": False, "memory": 0, "take_turns": False},
+        2: {"take_turns": False},
+    }
 
     @dataclass(frozen=True)
     class Settings(Schedule):
@@ -62,6 +65,8 @@ class AlignedNPS(Learner):
         """Whether every slot knows the action's direction when it picks a context and when it is updated."""
         memory: Annotated[int, Field(ge=0, le=1000)] = 8
         """How many numbers a rule may leave on a slot for later rounds, beside its change."""
+        take_turns: bool = True
+        """Without actions and outside training: whether an updated slot waits until the others have been."""
 
     def __init__(self, setup: Setup, key_features: int = 0, value_features: int = 0) -> None:
         super().__init__(setup)
@@ -124,6 +129,9 @@ class AlignedNPS(Learner):
         output = slots.new_zeros(*slots.shape[:2], self.motion.outputs + self.settings.memory)
         for _ in range(rounds):
             scores = self._scores(torch.cat([keys, updated, output], -1), bound) - USED_PENALTY * updated
+            if self.settings.take_turns and not self.training and not bound.shape[-1]:
+                # In a new scene a score can outgrow the penalty. The slot then feeds on its own output.
+                scores = scores - BARRED * (updated > updated.amin(1, keepdim=True))
             pick = self._choose(scores.flatten(1)).view_as(scores)
             # Every slot works out what it would do, so that one that was not picked gets a true gradient.
             rule = pick + (1 - pick.sum(-1, keepdim=True)) * scores.softmax(-1)

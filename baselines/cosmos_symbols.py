@@ -6,7 +6,7 @@ from baselines.cosmos import Cosmos
 
 
 class CosmosSymbols(Cosmos):
-    version = 2
+    version = 3
     symbolic_values = True
 
     def values(self, slots: Tensor, keys: Tensor) -> Tensor:

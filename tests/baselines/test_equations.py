@@ -175,6 +175,14 @@ def test_each_round_updates_one_more_slot(make, window, name, rounds):
     assert (predicted != batch.slots[:, 0]).any(-1).sum(1).tolist() == [rounds] * 10
 
 
+@pytest.mark.parametrize("take_turns", [True, False])
+def test_slots_take_turns_even_where_one_scores_far_above_the_others(make, window, take_turns):
+    model, slots = make("aligned-nps", actions=False, take_turns=take_turns), window(10).slots[:, :1]
+    model.rule_queries.data *= 1e4
+    updated = (model.predict(slots, None) != slots[:, 0]).any(-1)
+    assert updated.all() == take_turns
+
+
 @pytest.mark.parametrize(
     ("name", "same_primary", "same_update"),
     [("aligned-nps", False, False), ("cosmos", True, False), ("cosmos-symbols", True, True)],
