@@ -30,9 +30,10 @@ MANUAL, SEEDS = "leaderboard-manual.html", "leaderboard-seeds.csv"
 def publish(board: Board, out: Path) -> list[Path]:
     """Write the files into `out`, each whole or not at all. Other files there are left alone."""
     contents = {out / name: text.encode() for name, text in _render(board).items()}
+    contents[out / SEEDS] = seeds_as_csv(board.tables)
     try:
         for path, content in contents.items():
-            if path.exists() and _opening(path.read_bytes()) != _opening(content):
+            if path.exists() and not _is_earlier_copy(path, content):
                 raise LeaderboardError(
                     f"{path} is not a leaderboard's file. Move it, or choose another --out."
                 )
@@ -42,8 +43,11 @@ def publish(board: Board, out: Path) -> list[Path]:
     return list(contents)
 
 
-def _opening(content: bytes) -> bytes:
-    return content[: 2 * SIGNATURE].removeprefix(MARK.encode())[:SIGNATURE]
+def _is_earlier_copy(path: Path, content: bytes) -> bool:
+    with path.open("rb") as file:
+        openings = file.read(2 * SIGNATURE), content[: 2 * SIGNATURE]
+    theirs, ours = (opening.removeprefix(MARK.encode())[:SIGNATURE] for opening in openings)
+    return theirs == ours
 
 
 def _render(board: Board) -> dict[str, str]:
@@ -79,7 +83,6 @@ def _render(board: Board) -> dict[str, str]:
         "claims.md": MARK + render("claims.md", escaping.markdown),
         "leaderboard.tex": render("leaderboard.tex", escaping.latex),
         "leaderboard.csv": as_csv(board.tables),
-        SEEDS: seeds_as_csv(board.tables),
     }
 
 

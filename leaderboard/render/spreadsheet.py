@@ -2,8 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
+from leaderboard.record import Record
 from leaderboard.render.escaping import spreadsheet
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
@@ -51,25 +53,36 @@ def as_csv(tables: Iterable[Table]) -> str:
     return text.getvalue()
 
 
-def seeds_as_csv(tables: Iterable[Table]) -> str:
+def seeds_as_csv(tables: Iterable[Table]) -> bytes:
     """One line for each figure of each seed: a metric, a point of a curve, or a point of a training curve."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(SEED_COLUMNS)
-    rows = [(table, row) for table in tables for row in table.rows]
-    for table, row in rows:
-        first = row.first
-        start = _inert(table.anchor, first.task, first.observation, first.model, first.label, row.name)
-        for record in row.records:
-            run = (*start, record.seed)
-            writer.writerows(
-                (*run, "metric", spreadsheet(name), None, value) for name, value in record.metrics.items()
-            )
-            for kind, curves in (("curve", record.curves), ("training", record.training.curves)):
-                for name, curve in curves.items():
-                    about = (*run, kind, spreadsheet(name))
-                    writer.writerows((*about, x, value) for x, value in curve.items())
-    return text.getvalue()
+    content = io.BytesIO()  # This file is by far the largest, so it is never also held as text.
+    content.write(f"{_fields(*SEED_COLUMNS)}\n".encode())
+    for table in tables:
+        for row in table.rows:
+            first = row.first
+            start = _fields(table.anchor, first.task, first.observation, first.model, first.label, row.name)
+            for record in row.records:
+                content.write(
+                    "".join(f"{start},{record.seed},{rest}\n" for rest in _numbers(record)).encode()
+                )
+    return content.getvalue()
+
+
+def _numbers(record: Record) -> Iterator[str]:
+    for name, value in record.metrics.items():
+        yield f"{_fields('metric', name)},,{value!r}"
+    for kind, curves in (("curve", record.curves), ("training", record.training.curves)):
+        for name, curve in curves.items():
+            about = _fields(kind, name)
+            yield from (f"{about},{x},{value!r}" for x, value in curve.items())
+
+
+@lru_cache(maxsize=1000)
+def _fields(*texts: str | None) -> str:
+    """Quoting each line's texts anew would be slow."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(_inert(*texts))
+    return line.getvalue()
 
 
 def _figure(table: Table, row: Row, metric: str) -> list[object]:
