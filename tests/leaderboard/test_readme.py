@@ -1,46 +1,87 @@
-"""What the README says of the results is what the published records give."""
+"""Every figure in the README is what the published records give."""
 
-import csv
 import re
+from collections import Counter
+from itertools import combinations
 from pathlib import Path
 
 import pytest
 
-from leaderboard.render.notation import GAP
+from benchmarks.cli.results import _current
+from leaderboard.board import load
+from leaderboard.render.glossary import is_reference
+from leaderboard.render.lead import shift_tables
+from leaderboard.render.notation import figure
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
+SHIFTS = ("pair", "color", "weight", "two-pairs", "triple", "crowd")
 
 
-@pytest.fixture
-def site(command, tmp_path):
-    assert command("leaderboard", str(ROOT / "results")).exit_code == 0
-    return tmp_path / "site"
+@pytest.fixture(scope="module")
+def board():
+    return load(ROOT / "results", _current())
 
 
-@pytest.mark.parametrize(("table", "earlier"), [(0, False), (1, True)])
-def test_the_readmes_tables_hold_the_published_figures(site, table, earlier):
-    header, _, *lines = re.findall(r"^\| model \|.*\n(?:\|.*\n)+", README, re.MULTILINE)[table].splitlines()
-    tasks = [cell.split()[0] for cell in header.split("|")[2:-1]]
-    shown = {}
-    for line in lines:
-        model, *cells = (cell.strip(" `") for cell in line.split("|")[1:-1])
-        shown |= {(model, task): cell for task, cell in zip(tasks, cells, strict=True)}
-
-    published = {}
-    for row in csv.DictReader((site / "leaderboard.csv").read_text(encoding="utf-8").splitlines()):
-        kind = [row[key] for key in ("observation", "budget", "headline", "label")]
-        if kind == ["state", "cpu", "True", ""] and (row["evaluator_version"] == "1") == earlier:
-            mean = float(row["mean"])
-            spread = "" if row["seeds"] == "1" else f" ± {float(row['high']) - mean:.3f}"
-            spread += "" if row["seeds"] in ("1", "3") else " from neither one seed nor three"
-            published[row["model"], row["task"]] = f"{mean:.3f}{spread}"
-    assert shown
-    assert shown == {key: published.get(key, GAP) for key in shown}
+def by_model(table):
+    return {row.first.model: row for row in table.rows}
 
 
-def test_the_readme_counts_the_verdicts_as_the_claims_page_does(site):
-    verdicts = re.findall(r"^## .*: (.*)$", (site / "claims.md").read_text(encoding="utf-8"), re.MULTILINE)
-    assert len(verdicts) == 9
-    assert set(verdicts) <= {"not tested", "inconclusive"}
-    assert "none of the papers' nine claims is decided yet" in " ".join(README.split())
+def table_lines(board):
+    blocks, particles = shift_tables(board.tables)
+    columns = ["val_event_accuracy", *(blocks.shifts(blocks.headline)[shift] for shift in SHIFTS)]
+    yield f"| model | training | {' | '.join(SHIFTS)} | `blocks-shifts` ↑ | `particles-shifts` ↓ |"
+    yield "| --- |" + " ---: |" * (len(columns) + 2)
+    for row in sorted(blocks.rows, key=is_reference):
+        cells = [f"{row.scores[name].mean:.2f}" for name in columns]
+        for table in (blocks, particles):
+            own = by_model(table)[row.first.model]
+            assert len(own.finished) == 5
+            text = figure(own.scores[table.headline], ".3f")
+            cells.append(f"**{text}**" if own in table.best else text)
+        yield f"| `{row.first.model}` | {' | '.join(cells)} |"
+
+
+def statements(board):
+    blocks, particles = tables = shift_tables(board.tables)
+    rows = by_model(blocks)
+
+    def mean(model, metric):
+        return f"{rows[model].scores[metric].mean:.2f}"
+
+    yield f"right on {mean('transformer', 'val_event_accuracy')} of steps in scenes like those of training"
+    yield f"on only {mean('transformer', 'event_accuracy_color')} when"
+    yield f"`cswm` falls from {mean('cswm', 'val_event_accuracy')} to {mean('cswm', 'event_accuracy_color')}"
+    yield f"at least {min(mean('relational', name) for name in blocks.shifts(blocks.headline).values())} on every shift"
+    ours, second, *_ = learned = [row for row in particles.rows if not is_reference(row)]
+    share = ours.scores[particles.headline].mean / second.scores[particles.headline].mean
+    yield f"its error is {share:.0%} of that of `{second.name}`"
+    assert ours.name == "relational"
+
+    outcomes = Counter()
+    for table in tables:
+        learned = [row for row in table.rows if not is_reference(row)]
+        outcomes.update(
+            row.against(other, table.headline, table.direction).outcome
+            for row, other in combinations(learned, 2)
+        )
+    yield f"decide {outcomes.total() - outcomes['undecided']} of the {outcomes.total()} pairs"
+    decided = sum(finding.paper.verdict in ("reproduced", "not reproduced") for finding in board.findings)
+    yield f"{len(board.findings)} claims of the two papers"
+    yield f"So far {decided or 'none'} of them"
+    yield f"this one of {len((ROOT / 'examples/my_model.py').read_text(encoding='utf-8').splitlines())} lines"
+
+
+def test_the_table_holds_the_published_figures(board):
+    assert re.search(r"^\| model \|.*\n(?:\|.*\n)+", README, re.MULTILINE)[0].splitlines() == list(
+        table_lines(board)
+    )
+
+
+def test_the_text_holds_the_published_figures_and_no_others(board):
+    text = " ".join(line for line in README.splitlines() if not line.startswith("|"))
+    text = " ".join(text.partition("## Credit")[0].split())
+    for statement in statements(board):
+        assert statement in text
+        text = text.replace(statement, "")
+    assert re.findall(r"\d+\.\d+|\d+%", text) == ["95%", "3.11"]
