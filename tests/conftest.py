@@ -1,5 +1,6 @@
 import errno
 import signal
+import tarfile
 
 import pytest
 import torch
@@ -25,6 +26,18 @@ def _interruptible():
 def _one_thread():
     """On a busy machine, torch's threads spend longer waiting for each other than on tensors this small."""
     torch.set_num_threads(1)
+
+
+@pytest.fixture
+def unpack():
+    """For our own archives. Debian 12's Python, 3.11.2, has no `filter`, and later ones warn without it."""
+
+    def extract(path, folder):
+        with tarfile.open(path) as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(folder)
+
+    return extract
 
 
 @pytest.fixture

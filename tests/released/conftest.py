@@ -14,10 +14,10 @@ STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture
-def stored(tmp_path, monkeypatch):
+def stored(tmp_path, monkeypatch, unpack):
     """A copy of the stored files, as the current folder."""
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    shutil.unpack_archive(STORED / "data.tar.xz", tmp_path, filter="data")
+    unpack(STORED / "data.tar.xz", tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     return tmp_path

@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -60,9 +59,9 @@ def test_a_recording_may_not_part_cars_that_share_a_lane(traffic):
     assert faults == ["Episode 3: the cars are not in their scenario's lanes."]
 
 
-def test_a_released_recording_still_verifies(tmp_path):
+def test_a_released_recording_still_verifies(tmp_path, unpack):
     """The recorder of commit 998bcd4 made it, from a fake server with a Traffic Manager."""
-    shutil.unpack_archive(Path(__file__).with_name("recorded-version-1.tar.xz"), tmp_path, filter="data")
+    unpack(Path(__file__).with_name("recorded-version-1.tar.xz"), tmp_path)
     assert envgen.open_dataset(tmp_path / "version-1").domain.backend == "carla"
     assert envgen.verify(tmp_path / "version-1") == []
 
