@@ -52,7 +52,8 @@ def statements(board):
     yield f"right on {mean('transformer', 'val_event_accuracy')} of steps in scenes like those of training"
     yield f"on only {mean('transformer', 'event_accuracy_color')} when"
     yield f"`cswm` falls from {mean('cswm', 'val_event_accuracy')} to {mean('cswm', 'event_accuracy_color')}"
-    yield f"at least {min(mean('relational', name) for name in blocks.shifts(blocks.headline).values())} on every shift"
+    weakest = min(mean("relational", name) for name in blocks.shifts(blocks.headline).values())
+    yield f"at least {weakest} on every shift"
     ours, second, *_ = learned = [row for row in particles.rows if not is_reference(row)]
     share = ours.scores[particles.headline].mean / second.scores[particles.headline].mean
     yield f"its error is {share:.0%} of that of `{second.name}`"
