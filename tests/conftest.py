@@ -41,6 +41,11 @@ def unpack():
 
 
 @pytest.fixture
+def extras_installed(monkeypatch):
+    monkeypatch.setattr("benchmarks.perception.pretrained.find_spec", lambda module: True)
+
+
+@pytest.fixture
 def no_locks(monkeypatch):
     """As on a network file system without a lock service."""
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from benchmarks.cli.sweep import sweep_command
-from benchmarks.perception import pretrained
 from benchmarks.runs.request import Request
 from benchmarks.runs.sweeps.combinations import combinations
 from leaderboard.claims.papers import CLAIMS
@@ -31,8 +30,7 @@ def sweeps(plan):
     return [sweep_command.make_context("sweep", shlex.split(line)[1:]).params for line in lines]
 
 
-def test_no_run_of_the_plan_is_refused_where_the_extras_are_installed(plan, monkeypatch):
-    monkeypatch.setattr(pretrained, "find_spec", lambda module: True)
+def test_no_run_of_the_plan_is_refused_where_the_extras_are_installed(plan, extras_installed):
     for sweep in sweeps(plan):
         base = Request(
             None, None, observation=sweep["observation"], settings=sweep["settings"], label=sweep["label"]

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import envgen
-from benchmarks.perception import describe, perceive, pretrained, symbols
+from benchmarks.perception import describe, perceive, symbols
 from envgen.blocks.library import RGB
 from envgen.storage.read import open_dataset
 
@@ -51,11 +51,6 @@ def see():
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("COMPWORLD_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache" / "perception"
-
-
-@pytest.fixture
-def extras_installed(monkeypatch):
-    monkeypatch.setattr(pretrained, "find_spec", lambda module: True)
 
 
 @pytest.fixture
