@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import torch
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 from torch import Tensor
 
 from baselines.layers.extractor import ObjectExtractor
@@ -23,17 +23,17 @@ from benchmarks.model import Action, Setup, Window
 
 
 class CSWM(Learner):
-    version = 2
+    version = 3
     observations = ("state", "masks", "pixels")
     budgets = {
         "smoke": SMOKE,
         **three_minutes({"steps": 8_000}, {"steps": 24_000}),
-        "cpu/pixels": {"steps": 1500, "adapt_steps": 400, "adapt_rate": 3e-3},
+        "cpu/pixels": {"steps": 3000, "adapt_steps": 400, "adapt_rate": 3e-3},
         "paper": {**COMET_PAPER, "width": 512, "rate": 5e-4},
     }
 
-    forms = {"paper": {**PAPER_FORM, "edge_actions": False, "rounds": 1}}
-    earlier_settings = {1: {**VERSION_1, "rounds": 1}}
+    forms = {"paper": {**PAPER_FORM, "edge_actions": False, "rounds": 1, "embedding": 4, "move_hinge": 0.0}}
+    earlier_settings = {1: {**VERSION_1, "rounds": 1, "move_hinge": 0.0}, 2: {"move_hinge": 0.0}}
 
     @dataclass(frozen=True)
     class Settings(Schedule):
@@ -42,10 +42,13 @@ class CSWM(Learner):
         """False is the original, in which an action reaches its own object's node alone."""
         rounds: Rounds | None = None
         """Of messages. The original has one. By default two where there are actions, and otherwise one."""
-        embedding: Size = 4
+        embedding: Size = 16
         """This and the rest apply with `pixels`."""
         sigma: PositiveFloat = 0.5
         hinge: PositiveFloat = 1.0
+        move_hinge: NonNegativeFloat = 0.05
+        """In a domain with actions: the energy to keep between consecutive frames that differ. The original
+        has none, so its encoder can tell episodes apart by their looks and ignore where the objects are."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, setup.settings["embedding"] if setup.image else None)
@@ -71,15 +74,19 @@ class CSWM(Learner):
         assert window.pixels is not None
         now, then = self.encode(window.pixels.flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
         # Windows are drawn independently, so the next one in the batch is a random negative.
-        return self.contrastive_loss(self(now, window.action(0)), then, now, now.roll(1, 0))
+        losses = self.contrastive_loss(self(now, window.action(0)), then, now, now.roll(1, 0))
+        if not (self.settings.move_hinge and self.setup.action_features):
+            return losses
+        moved = (window.pixels[:, 0] != window.pixels[:, 1]).flatten(1).any(1)
+        return losses + moved * torch.relu(self.settings.move_hinge - self._energy(now, then))
 
     def contrastive_loss(self, predicted: Tensor, target: Tensor, anchor: Tensor, negative: Tensor) -> Tensor:
         """The prediction's energy, and a hinge that keeps other states away.
 
         The hinge is on the current state, as in C-SWM's code. Its paper puts it on the next state.
         """
+        apart = self._energy(anchor, negative)
+        return self._energy(predicted, target) + torch.relu(self.settings.hinge - apart)
 
-        def energy(first: Tensor, second: Tensor) -> Tensor:
-            return (first - second).square().sum(-1).mean(-1) / (2 * self.settings.sigma**2)
-
-        return energy(predicted, target) + torch.relu(self.settings.hinge - energy(anchor, negative))
+    def _energy(self, first: Tensor, second: Tensor) -> Tensor:
+        return (first - second).square().sum(-1).mean(-1) / (2 * self.settings.sigma**2)

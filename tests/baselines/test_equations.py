@@ -141,6 +141,28 @@ def test_a_collapsed_extractor_pays_the_whole_hinge(make):
     assert model.losses(batch).tolist() == [1.0] * 4
 
 
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"move_hinge": 0.25}, [1.25, 1.0, 1.0]),
+        ({"form": "paper"}, [1.0] * 3),
+        ({"actions": False}, [1.0] * 3),
+    ],
+)
+def test_an_extractor_that_misses_a_move_pays_the_second_hinge(make, settings, expected):
+    model = make("cswm", image=(3, 64, 64), **settings)
+    for parameter in model.parameters():
+        torch.nn.init.zeros_(parameter)
+    pixels = torch.rand(3, 1, 3, 64, 64).repeat(1, 2, 1, 1, 1)
+    pixels[0, 1, 2, 40, 9] += 0.5
+    features = model.setup.action_features
+    actions = Action(torch.zeros(3, 1, 3, features)) if features else None
+    assert (
+        model.losses(Window(torch.zeros(3, 2, 3, 0), actions, torch.ones(3, 2, 3), pixels)).tolist()
+        == expected
+    )
+
+
 def test_cswm_updates_a_node_from_the_sum_of_its_messages(make, window):
     model, batch = make("cswm", form="paper"), window(1)
     z, a = batch.slots[0, 0], batch.actions.values[0, 0]
