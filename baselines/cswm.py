@@ -46,9 +46,9 @@ class CSWM(Learner):
         """This and the rest apply with `pixels`."""
         sigma: PositiveFloat = 0.5
         hinge: PositiveFloat = 1.0
-        move_hinge: NonNegativeFloat = 0.05
-        """In a domain with actions: the energy to keep between consecutive frames that differ. The original
-        has none, so its encoder can tell episodes apart by their looks and ignore where the objects are."""
+        move_hinge: NonNegativeFloat = 0.5
+        """The energy by which the slot that an action names must change when the frame does. The original has
+        none, so its encoder can tell episodes apart by their looks and ignore where the objects are."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, setup.settings["embedding"] if setup.image else None)
@@ -74,19 +74,22 @@ class CSWM(Learner):
         assert window.pixels is not None
         now, then = self.encode(window.pixels.flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
         # Windows are drawn independently, so the next one in the batch is a random negative.
-        losses = self.contrastive_loss(self(now, window.action(0)), then, now, now.roll(1, 0))
-        if not (self.settings.move_hinge and self.setup.action_features):
+        action = window.action(0)
+        losses = self.contrastive_loss(self(now, action), then, now, now.roll(1, 0))
+        if action is None:
             return losses
         moved = (window.pixels[:, 0] != window.pixels[:, 1]).flatten(1).any(1)
-        return losses + moved * torch.relu(self.settings.move_hinge - self._energy(now, then))
+        too_still = torch.relu(self.settings.move_hinge - self._energies(now, then))
+        return losses + moved * (too_still * action.values.any(-1)).sum(-1)
 
     def contrastive_loss(self, predicted: Tensor, target: Tensor, anchor: Tensor, negative: Tensor) -> Tensor:
         """The prediction's energy, and a hinge that keeps other states away.
 
         The hinge is on the current state, as in C-SWM's code. Its paper puts it on the next state.
         """
-        apart = self._energy(anchor, negative)
-        return self._energy(predicted, target) + torch.relu(self.settings.hinge - apart)
+        apart = self._energies(anchor, negative).mean(-1)
+        return self._energies(predicted, target).mean(-1) + torch.relu(self.settings.hinge - apart)
 
-    def _energy(self, first: Tensor, second: Tensor) -> Tensor:
-        return (first - second).square().sum(-1).mean(-1) / (2 * self.settings.sigma**2)
+    def _energies(self, first: Tensor, second: Tensor) -> Tensor:
+        """One a slot."""
+        return (first - second).square().sum(-1) / (2 * self.settings.sigma**2)

@@ -142,25 +142,27 @@ def test_a_collapsed_extractor_pays_the_whole_hinge(make):
 
 
 @pytest.mark.parametrize(
-    ("settings", "expected"),
+    ("settings", "acted", "moves", "extra"),
     [
-        ({"move_hinge": 0.25}, [1.25, 1.0, 1.0]),
-        ({"form": "paper"}, [1.0] * 3),
-        ({"actions": False}, [1.0] * 3),
+        ({}, 1, True, 0.5 - 0.18),
+        ({}, 0, True, 0.5),
+        ({}, 0, False, 0.0),
+        ({"move_hinge": 0.1}, 1, True, 0.0),
+        ({"form": "paper"}, 0, True, 0.0),
     ],
 )
-def test_an_extractor_that_misses_a_move_pays_the_second_hinge(make, settings, expected):
+def test_the_slot_that_an_action_names_must_change_with_the_frame(make, settings, acted, moves, extra):
     model = make("cswm", image=(3, 64, 64), **settings)
-    for parameter in model.parameters():
-        torch.nn.init.zeros_(parameter)
-    pixels = torch.rand(3, 1, 3, 64, 64).repeat(1, 2, 1, 1, 1)
-    pixels[0, 1, 2, 40, 9] += 0.5
-    features = model.setup.action_features
-    actions = Action(torch.zeros(3, 1, 3, features)) if features else None
-    assert (
-        model.losses(Window(torch.zeros(3, 2, 3, 0), actions, torch.ones(3, 2, 3), pixels)).tolist()
-        == expected
-    )
+    pixels = torch.zeros(1, 2, 3, 64, 64)
+    pixels[0, 1, 2, 40, 9] = float(moves)
+    slots = torch.zeros(2, 3, model.features)
+    slots[1, 1, 0] = 0.3  # Only slot 1 changes, by an energy of 0.3² / (2 × 0.5²).
+    model.encode = lambda _: slots
+    model.contrastive_loss = lambda *_: torch.zeros(1)
+    values = torch.zeros(1, 1, 3, model.setup.action_features)
+    values[0, 0, acted, 0] = 1
+    losses = model.losses(Window(torch.zeros(1, 2, 3, 0), Action(values), torch.ones(1, 2, 3), pixels))
+    assert losses.tolist() == pytest.approx([extra])
 
 
 def test_cswm_updates_a_node_from_the_sum_of_its_messages(make, window):
