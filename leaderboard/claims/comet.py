@@ -46,9 +46,18 @@ GENTLE = (
     "On few episodes our nps and cswm fine-tune only gently, in both forms. That spares them the overfitting "
     "that the paper reports of NPS."
 )
+EXPLODES = (
+    "Fine-tuned on one or two episodes of hockey, the paper's form of NPS overfits, and a few of its "
+    "rollouts grow without bound. These widen the interval of its mean. A score that capped each error "
+    "might decide the test. With our changes, nps and cswm fine-tune gently on so few episodes."
+)
 OUR_CHANGES = (
     "With our changes, COMET resets a mechanism that seldom wins, and its mechanisms do not see how an "
     "object looks. NPS trains mostly with soft picks, and NPS and C-SWM train on an absolute error."
+)
+BOUNCES = (
+    "The walls of our particle box are our own choice. The paper's forms of NPS and C-SWM train on a squared "
+    "error, which mostly measures the bounces off those walls, and the headline leaves bounces out."
 )
 THRESHOLD = (
     "The paper shows matrices and gives no score, so the score and its threshold are ours. The score goes by "
@@ -109,7 +118,7 @@ CLAIMS = (
         ),
         overturn="The paper compares with NPS alone. Picking in hindsight sees the future, so we add a "
         "control that gets the same choice among fixed accelerations.",
-        departures=(SIMULATORS, STATES, *SHARED),
+        departures=(BOUNCES, SIMULATORS, STATES, *SHARED),
     ),
     Claim(
         name="comet-adapts-on-less",
@@ -126,7 +135,7 @@ CLAIMS = (
         overturn=GENTLE,
         departures=(
             f"The paper's text puts no number on little data. The limit of {FEW_EPISODES} is ours.",
-            *(SIMULATORS, STATES, *SHARED),
+            *(BOUNCES, SIMULATORS, STATES, *SHARED),
         ),
     ),
     Claim(
@@ -140,7 +149,7 @@ CLAIMS = (
         observations=("state",),
         comparisons=beats("cswm", metric("adaptation_error"), "lower", "comet", "nps"),
         overturn=HOCKEY,
-        departures=(GENTLE, *SHARED),
+        departures=(EXPLODES, *SHARED),
     ),
     Claim(
         name="comet-beats-nps-hockey",
@@ -152,7 +161,7 @@ CLAIMS = (
         tasks=("hockey",),
         observations=("state",),
         comparisons=beats("comet", metric("adaptation_error"), "lower", "nps"),
-        overturn=GENTLE,
+        overturn=EXPLODES,
         departures=(HOCKEY, *SHARED),
     ),
     Claim(

@@ -27,6 +27,10 @@ def by_model(table):
     return {row.first.model: row for row in table.rows}
 
 
+def are(count):
+    return f"{count} are" if count > 1 else f"{count or 'none'} is"
+
+
 def table_lines(board):
     blocks, particles = shift_tables(board.tables)
     columns = ["val_event_accuracy", *(blocks.shifts(blocks.headline)[shift] for shift in SHIFTS)]
@@ -67,9 +71,12 @@ def statements(board):
             for row, other in combinations(learned, 2)
         )
     yield f"decide {outcomes.total() - outcomes['undecided']} of the {outcomes.total()} pairs"
-    decided = sum(finding.paper.verdict in ("reproduced", "not reproduced") for finding in board.findings)
+    verdicts = Counter(finding.paper.verdict for finding in board.findings)
     yield f"{len(board.findings)} claims of the two papers"
-    yield f"So far {decided or 'none'} of them"
+    yield (
+        f"{are(verdicts['reproduced'])} reproduced, {are(verdicts['not reproduced'])} not reproduced "
+        f"and {are(verdicts['inconclusive'])} inconclusive"
+    )
     yield f"this one of {len((ROOT / 'examples/my_model.py').read_text(encoding='utf-8').splitlines())} lines"
 
 
