@@ -16,6 +16,10 @@ FROZEN = (
 CENTROIDS = (
     "At budget cpu a slot holds its mask's centroid, which makes perception much easier than in the paper."
 )
+HARD_PICKS = (
+    "In the paper's form, cosmos and aligned-nps make hard picks from the first step. At budget cpu they "
+    "then learn little, and on most tasks they are no more accurate than copy. Longer training may cure that."
+)
 SHARED = (
     "Only evidence on sam uses Segment Anything. Evidence on state is never used, since its symbols are the "
     "true attributes.",
@@ -44,7 +48,7 @@ CLAIMS = (
         observations=OBSERVATIONS,
         comparisons=beats("cosmos", metric("mse"), "lower", "aligned-nps", "howm"),
         overturn=FROZEN,
-        departures=(CENTROIDS, *SHARED),
+        departures=(HARD_PICKS, CENTROIDS, *SHARED),
     ),
     Claim(
         name="cosmos-lowest-autoencoder-mse",
@@ -78,7 +82,7 @@ CLAIMS = (
         comparisons=beats("cosmos", metric("eq_mrr"), "higher", "howm"),
         overturn="Eq.MRR measures how well a model's encoder separates states, and at budget cpu all models "
         "share one frozen encoder.",
-        departures=(CENTROIDS, *SHARED),
+        departures=(HARD_PICKS, CENTROIDS, *SHARED),
     ),
     Claim(
         name="symbols-alone-are-worse",
@@ -94,7 +98,7 @@ CLAIMS = (
         comparisons=beats("cosmos", metric("mse"), "lower", "cosmos-symbols"),
         overturn="At budget cpu our symbols hold the exact position, so they lack nothing that the rules "
         "need.",
-        departures=(FROZEN, *SHARED),
+        departures=(HARD_PICKS, FROZEN, *SHARED),
     ),
     Claim(
         name="cosmos-plans-best",
@@ -110,6 +114,6 @@ CLAIMS = (
         comparisons=beats("cosmos", metric("planning_l1_executed"), "lower", "aligned-nps", "howm"),
         overturn="The paper's measure is planning_l1, which the tables also give. It is mostly chance, since "
         "it penalises even a perfect model where two actions have the same effect.",
-        departures=(FROZEN, CENTROIDS, *SHARED),
+        departures=(HARD_PICKS, FROZEN, CENTROIDS, *SHARED),
     ),
 )
