@@ -1,9 +1,35 @@
 import errno
+import os
 import signal
 import tarfile
 
 import pytest
 import torch
+
+HAS_GPU, COUNT_GPUS = torch.cuda.is_available(), torch.cuda.device_count
+VISIBLE_GPUS = os.environ.get("CUDA_VISIBLE_DEVICES")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _gpus_hidden():
+    """A run would take a GPU by default, and tests expect the CPU's exact scores."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        patch.setattr(torch.cuda, "device_count", lambda: 0)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _gpus_shown_if_marked(request, monkeypatch):
+    if not request.node.get_closest_marker("gpu"):
+        return
+    if not HAS_GPU:
+        pytest.skip("needs a CUDA GPU")
+    monkeypatch.setattr(torch.cuda, "device_count", COUNT_GPUS)
+    if VISIBLE_GPUS is None:
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    else:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", VISIBLE_GPUS)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,7 +12,6 @@ from benchmarks.data.devices import ReadAhead
 from benchmarks.metrics.matching import assign, try_every_order
 from benchmarks.plugins.loading import installed_models, load_plugin
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 MODELS = [name for name, point in installed_models().items() if point.value.startswith("baselines.")]
 CASES = [
     (model, task, observation)
@@ -35,7 +34,6 @@ def check_on_both(model, task, results, **options):
 
 
 @pytest.mark.gpu
-@needs_gpu
 @pytest.mark.parametrize(("model", "task", "observation"), CASES)
 def test_weights_from_a_gpu_score_the_same_on_a_cpu(tmp_path, model, task, observation):
     if observation == "sam" or (observation != "state" and load_plugin(model).uses_symbols):
@@ -46,7 +44,6 @@ def test_weights_from_a_gpu_score_the_same_on_a_cpu(tmp_path, model, task, obser
 
 
 @pytest.mark.gpu
-@needs_gpu
 @pytest.mark.parametrize(("task", "encoder"), ENCODERS)
 def test_a_learned_encoder_trains_on_a_gpu(tmp_path, task, encoder):
     check_on_both("cswm", task, tmp_path, observation="masks", settings={"perception.encoder": encoder})
