@@ -60,8 +60,8 @@ from-masks() {
 }
 
 learned-encoders() {
-  sweep 3 particles comet,nps,cswm --observation masks --set perception.encoder=contrastive --label contrastive
-  sweep 3 blocks-sticky-5 cosmos,aligned-nps,howm --observation masks --set perception.encoder=autoencoder --label autoencoder
+  sweep 3 particles simulator,comet,nps,cswm --observation masks --set perception.encoder=contrastive --label contrastive
+  sweep 3 blocks-sticky-5 simulator,cosmos,aligned-nps,howm --observation masks --set perception.encoder=autoencoder --label autoencoder
 }
 
 ablations() {
