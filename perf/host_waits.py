@@ -32,7 +32,7 @@ CASES = [
     *(f"{model} {task} pixels" for model in FROM_PIXELS for task in ("blocks-entity-3", "particles")),
     *(f"{model} blocks-entity-3 shuffled-masks" for model in ("howm", "aligned-nps")),
     *(f"howm blocks-entity-3 shuffled-masks perception.encoder={name}" for name in ("resnet", "autoencoder")),
-    *(f"comet particles masks perception.encoder={name}" for name in ("template", "contrastive")),
+    *(f"comet particles masks perception.encoder={name}" for name in ("template", "contrastive", "motion")),
     *(f"{model} blocks-entity-3 state form=paper" for model in ("comet", "aligned-nps")),
     *(f"{model} particles state" for model in ("constant-velocity", "constant-acceleration", "simulator")),
     "constant-velocity blocks-entity-3 state",

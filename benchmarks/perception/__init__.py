@@ -31,6 +31,7 @@ BY_ENCODER: dict[str, Callable[..., Perception]] = {
     "resnet": Tuned,
     "autoencoder": Reduced,
     "contrastive": Neural,
+    "motion": Neural,
 }
 
 

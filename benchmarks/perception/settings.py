@@ -33,6 +33,8 @@ SMOKE: dict[str, dict[str, Any]] = {
     "resnet": {"code": 16, "width": 4, "steps": 5, "batch": 16, "probe_steps": 30},
     "contrastive": {"width": 4, "steps": 5, "batch": 16, "probe_steps": 30},
 }
+for budget_defaults in (ENCODERS, CPU, SMOKE):
+    budget_defaults["motion"] = budget_defaults["contrastive"]
 REDUCED_SIDE = 64
 SYMBOLS = {"symbols_model": "google/siglip-base-patch16-224"}
 SAM = {"sam_model": "facebook/sam-vit-base", "sam_points": 8}
@@ -42,7 +44,7 @@ LIMITS = {"code": 1024, "width": 1024, "batch": 1_000_000, "kinds": 64, "frames"
 
 def encoders_for(layout: Layout) -> tuple[str, ...]:
     """The small encoder, the paper's, and any others. With a velocity, a slot needs two frames."""
-    return ("template", "contrastive") if layout.velocity else ("patch", "resnet", "autoencoder")
+    return ("template", "contrastive", "motion") if layout.velocity else ("patch", "resnet", "autoencoder")
 
 
 def mask_settings(layout: Layout, budget: str, overrides: Mapping[str, Any], sam: bool) -> dict[str, Any]:

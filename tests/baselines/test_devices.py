@@ -21,7 +21,12 @@ CASES = [
     if task != "particles" or observation in ("state", "masks", "pixels")
 ]
 FEW_FRAMES = {"data.episodes": 2, "data.eval_episodes": 2, "data.steps": 4}
-ENCODERS = [("blocks-sticky-3", "resnet"), ("blocks-sticky-3", "autoencoder"), ("particles", "contrastive")]
+ENCODERS = [
+    ("blocks-sticky-3", "resnet"),
+    ("blocks-sticky-3", "autoencoder"),
+    ("particles", "contrastive"),
+    ("particles", "motion"),
+]
 
 
 def check_on_both(model, task, results, **options):

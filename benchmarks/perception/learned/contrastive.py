@@ -33,11 +33,28 @@ class ContrastiveEncoder(nn.Module):
 
     def loss(self, masked: Tensor) -> Tensor:
         """For (batch, 2, objects, 6, size, size), drawn independently: a neighbour is a random negative."""
-        now, then = self(masked).unbind(1)
+        return self._contrast(*self(masked).unbind(1))
+
+    def _contrast(self, now: Tensor, then: Tensor) -> Tensor:
         pairs = torch.cat(torch.broadcast_tensors(now[:, :, None], now[:, None]), -1)
         apart = 1 - torch.eye(now.shape[1], device=now.device)[..., None]
         predicted = now + self.node(torch.cat([now, (self.edge(pairs) * apart).sum(2)], -1))
         return (_energy(predicted, then) + torch.relu(HINGE - _energy(now, now.roll(1, 0)))).mean()
+
+
+class MotionEncoder(ContrastiveEncoder):
+    """Ours. Position alone tells random scenes apart, so C-SWM's loss lets a slot leave out the velocity.
+
+    Here a slot must also differ from the slot of the same two frames in reverse, which takes the velocity.
+    """
+
+    def forward(self, masked: Tensor) -> Tensor:
+        before, latest = masked.chunk(2, -3)
+        return super().forward(torch.cat([latest - before, latest], -3))
+
+    def loss(self, masked: Tensor) -> Tensor:
+        now, then, backwards = self(torch.cat([masked, masked[:, 1:].roll(3, -3)], 1)).unbind(1)
+        return self._contrast(now, then) + torch.relu(HINGE - _energy(then, backwards)).mean()
 
 
 def _energy(first: Tensor, second: Tensor) -> Tensor:

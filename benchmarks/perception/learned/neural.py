@@ -10,7 +10,7 @@ from torch import Tensor
 from benchmarks.data.devices import ReadAhead
 from benchmarks.model import Symbols
 from benchmarks.perception.centroids.frozen import Frozen
-from benchmarks.perception.learned.contrastive import ContrastiveEncoder
+from benchmarks.perception.learned.contrastive import ContrastiveEncoder, MotionEncoder
 from benchmarks.perception.learned.resnet import SlotAutoencoder
 from benchmarks.perception.masks.base import PROBE_FRAMES, FromMasks
 from benchmarks.perception.masks.frames import Frames
@@ -23,6 +23,7 @@ from envgen.domain import Images, Ints
 from envgen.errors import InputError
 
 SCALING_BATCHES, ENCODED_AT_ONCE = 8, 32
+OF_TWO_FRAMES = {"contrastive": ContrastiveEncoder, "motion": MotionEncoder}
 
 
 class Neural(FromMasks):
@@ -131,5 +132,5 @@ class Neural(FromMasks):
         return DistilledSymbols(slots, labels, sizes, self.device, position, self.settings["probe_steps"])
 
     def _network(self) -> ContrastiveEncoder | SlotAutoencoder:
-        network = ContrastiveEncoder if self.lead else SlotAutoencoder
+        network = OF_TWO_FRAMES[self.settings["encoder"]] if self.lead else SlotAutoencoder
         return network(self.side, self.settings["width"], self.settings["code"])

@@ -4,7 +4,7 @@ import torch
 
 import benchmarks
 from benchmarks.perception.episodes import PerceivedEpisodes
-from benchmarks.perception.learned.contrastive import ContrastiveEncoder
+from benchmarks.perception.learned.contrastive import ContrastiveEncoder, MotionEncoder
 from benchmarks.perception.learned.resnet import SlotAutoencoder
 
 ROWS = np.arange(6)
@@ -25,6 +25,18 @@ def test_the_contrastive_loss_is_the_energy_plus_the_hinge(monkeypatch):
     slots = torch.tensor([[0.0, 0.1], [0.5, 0.9]]).view(2, 2, 1, 1)
     # Predictions 0.1 and 0.6 have energies 0 and 2 × 0.3². The negatives lie at 2 × 0.5².
     assert network.loss(slots).item() == pytest.approx((0 + 0.18) / 2 + (1 - 0.5))
+
+
+@pytest.mark.parametrize(("weight", "hinge"), [(0.0, 1.0), (0.25, 0.5), (1.0, 0.0)])
+def test_the_motion_encoder_pays_for_a_slot_that_hides_the_direction_of_time(weight, hinge):
+    network = MotionEncoder(8, 1, 1)
+    network.encoder = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(6, 1, bias=False))
+    network.encoder[1].weight.data = torch.tensor([[weight, 0, 0, 0, 0, 0]])
+    masked = torch.zeros(2, 2, 1, 6, 1, 1)
+    masked[:, :, :, 3] = 1
+    # A pixel lights up. The slot is `weight`, and `-weight` in reverse, so the energy is 2 × (2 × weight)².
+    added = network.loss(masked) - ContrastiveEncoder.loss(network, masked)
+    assert added.item() == pytest.approx(hinge, abs=1e-6)
 
 
 def test_a_tuned_window_shows_the_slots_that_are_scored(data, see):
@@ -61,9 +73,10 @@ def test_a_run_tunes_its_own_copy_and_its_checkpoint_keeps_it(data, see, stand_i
     assert record.status == "ok" and again.metrics == record.metrics
 
 
-def test_comet_runs_on_eight_contrastive_numbers(data, see, tmp_path):
-    assert see(data("particles"), encoder="contrastive").slots("adapt", ROWS).shape == (6, 4, 8)
-    options = {"observation": "masks", "budget": "smoke", "settings": {"perception.encoder": "contrastive"}}
+@pytest.mark.parametrize("encoder", ["contrastive", "motion"])
+def test_comet_runs_on_eight_learned_numbers(data, see, tmp_path, encoder):
+    assert see(data("particles"), encoder=encoder).slots("adapt", ROWS).shape == (6, 4, 8)
+    options = {"observation": "masks", "budget": "smoke", "settings": {"perception.encoder": encoder}}
     record = benchmarks.run("comet", data=data("particles").folder, results=tmp_path, **options)
     assert record.status == "ok" and {"disentanglement", "probe_error"} <= set(record.metrics)
 
@@ -78,7 +91,9 @@ def test_each_object_is_encoded_from_its_own_pixels_in_two_frames(data, see):
     assert np.allclose(perception.masked(pixels, masks, 3)[1, 2].movedim(0, -1), expected)
 
 
-@pytest.mark.parametrize(("domain", "encoder"), [("blocks", "resnet"), ("particles", "contrastive")])
+@pytest.mark.parametrize(
+    ("domain", "encoder"), [("blocks", "resnet"), ("particles", "contrastive"), ("particles", "motion")]
+)
 def test_training_makes_no_tensor_on_another_device(data, see, domain, encoder):
     perception = see(data(domain), encoder=encoder)
     perception.device = torch.device("meta")
