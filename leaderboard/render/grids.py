@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from leaderboard.migration import CENTROID_NOTE
 from leaderboard.records import metrics
 from leaderboard.render import glossary
 from leaderboard.render.notation import GAP, figure, notation, seeds, span
@@ -159,7 +160,7 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
         f"Task version {versions}, budget {shared.budget}, simulator back end {backends}.",
         "A model with a gap has no mean rank, and is listed after those with more tasks.",
         *(["Tasks that are not answerable count in no mean rank."] if unanswerable else []),
-        *notes(row for table in overview.tables for row in table.rows if not row.first.ceiling),
+        *notes(row for each in overview.standings for row in each.rows if row and not row.first.ceiling),
         *(f"Several rows could stand for {name}, so none does." for name in overview.undecided),
     ]
     return Grid(
@@ -178,7 +179,14 @@ def commands(row: Row) -> list[str]:
 
 
 def notes(rows: Iterable[Row]) -> list[str]:
-    return list(dict.fromkeys(note for row in rows for record in row.records for note in record.notes))
+    records = [record for row in rows for record in row.records]
+    found = list(dict.fromkeys(note for record in records for note in record.notes))
+    others = [record.perception for record in records if CENTROID_NOTE not in record.notes]
+    learned = sorted({str(each["encoder"]) for each in others if "encoder" in each})
+    if learned and CENTROID_NOTE in found:
+        exception = f"The rows with a learned encoder ({', '.join(learned)}) are given no centroid."
+        found.insert(found.index(CENTROID_NOTE) + 1, exception)
+    return found
 
 
 def score_cell(

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from leaderboard.errors import LeaderboardError
+from leaderboard.migration import CENTROID_NOTE
 from leaderboard.render.grids import caption, detail_grids, overview_grid, table_grid
 
 
@@ -126,6 +127,16 @@ def test_every_caption_repeats_the_records_notes_once(runs):
     board = runs.board()
     captions = caption(board.tables[0]), overview_grid(board.overviews[0]).caption
     assert [text.count("Slots hold centroids.") for text in captions] == [1, 1]
+
+
+def test_a_caption_says_which_of_its_rows_are_given_no_centroid(runs):
+    runs.add("comet", [0.2], observation="masks", perception={"encoder": "patch"}, notes=[CENTROID_NOTE])
+    assert "no centroid" not in caption(runs.board().tables[0])
+    runs.add("comet", [0.4], observation="masks", perception={"encoder": "resnet"}, label="learned")
+    board = runs.board()
+    exception = "The rows with a learned encoder (resnet) are given no centroid."
+    assert f"{CENTROID_NOTE} {exception}" in caption(board.tables[0])
+    assert exception not in overview_grid(board.overviews[0]).caption
 
 
 @pytest.mark.parametrize(("own", "differs"), [({"symbols_model": "siglip"}, False), ({"code": 9}, True)])
