@@ -60,7 +60,9 @@ from-masks() {
 }
 
 learned-encoders() {
-  sweep 3 particles simulator,comet,nps,cswm --observation masks --set perception.encoder=contrastive --label contrastive
+  for encoder in contrastive motion; do
+    sweep 3 particles simulator,comet,nps,cswm --observation masks --set perception.encoder=$encoder --label $encoder
+  done
   sweep 3 blocks-sticky-5 simulator,cosmos,aligned-nps,howm --observation masks --set perception.encoder=autoencoder --label autoencoder
 }
 

@@ -57,7 +57,10 @@ def test_every_published_record_has_the_key_that_its_command_gets_today_but_for_
         record = Record.model_validate_json(path.read_text())
         if record.observation == "state" or not load_plugin(record.model).uses_symbols:
             options = {"observation": record.observation, "settings": record.overrides, "label": record.label}
-            today = plan(Request(record.model, record.task, **options)).identity
+            file = shipped("results") / f"{record.task}.toml"
+            today = plan(
+                Request(record.model, str(file) if file.exists() else record.task, **options)
+            ).identity
             then = {name: getattr(record, name) for name in ("model_version", "evaluator_version")}
             assert today.model_copy(update=then).key == record.key, path
 
