@@ -15,12 +15,13 @@ from benchmarks.perception.probe import LinearProbe
 from benchmarks.perception.store import Tensors
 from benchmarks.perception.symbols import DistilledSymbols, name_crops
 from envgen.domain import Ints
+from leaderboard.migration import CENTROID_NOTE
 
 
 class Frozen(FromMasks):
     """Position and velocity get unit spread, with one scale for both axes, as with `state`."""
 
-    notes = ("Perception is frozen, and made easy by giving each slot its object's centroid.",)
+    notes = (CENTROID_NOTE,)
 
     def learn(self, frames: Frames) -> Tensors:
         return (Tracker if self.lead else PatchAutoencoder).learn(frames, self.settings)
