@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from click.testing import CliRunner
 
@@ -90,3 +92,8 @@ def command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
     return lambda name, *args: CliRunner().invoke(getattr(commands, name), args, catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def published_board():
+    return board.load(Path(__file__).parents[2] / "results", commands._current())

@@ -5,8 +5,6 @@ from statistics import fmean
 
 import pytest
 
-from benchmarks.cli.results import _current
-from leaderboard.board import load
 from leaderboard.render.glossary import is_reference
 from leaderboard.render.grids import ARROWS, caption
 from leaderboard.render.notation import figure
@@ -15,9 +13,8 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
-def tables():
-    board = load(ROOT / "results", _current())
-    return {(table.first.task, table.first.observation): table for table in board.tables}
+def tables(published_board):
+    return {(table.first.task, table.first.observation): table for table in published_board.tables}
 
 
 def page(name):

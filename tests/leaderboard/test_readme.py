@@ -5,10 +5,6 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
-import pytest
-
-from benchmarks.cli.results import _current
-from leaderboard.board import load
 from leaderboard.render.glossary import is_reference
 from leaderboard.render.lead import shift_tables
 from leaderboard.render.notation import figure
@@ -16,11 +12,6 @@ from leaderboard.render.notation import figure
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 SHIFTS = ("pair", "color", "weight", "two-pairs", "triple", "crowd")
-
-
-@pytest.fixture(scope="module")
-def board():
-    return load(ROOT / "results", _current())
 
 
 def by_model(table):
@@ -80,16 +71,16 @@ def statements(board):
     yield f"this one of {len((ROOT / 'examples/my_model.py').read_text(encoding='utf-8').splitlines())} lines"
 
 
-def test_the_table_holds_the_published_figures(board):
+def test_the_table_holds_the_published_figures(published_board):
     assert re.search(r"^\| model \|.*\n(?:\|.*\n)+", README, re.MULTILINE)[0].splitlines() == list(
-        table_lines(board)
+        table_lines(published_board)
     )
 
 
-def test_the_text_holds_the_published_figures_and_no_others(board):
+def test_the_text_holds_the_published_figures_and_no_others(published_board):
     text = " ".join(line for line in README.splitlines() if not line.startswith("|"))
     text = " ".join(text.partition("## Credit")[0].split())
-    for statement in statements(board):
+    for statement in statements(published_board):
         assert statement in text
         text = text.replace(statement, "")
     assert re.findall(r"\d+\.\d+|\d+%", text) == ["95%", "3.11"]
