@@ -1,9 +1,11 @@
 """`bench leaderboard`, `bench plot`, `bench compare` and `bench validate`."""
 
+import ast
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -147,13 +149,16 @@ def validate(results: Path) -> None:
     """Check the records in RESULTS (default: runs). Exits with 1 if any is at fault."""
     from leaderboard.records import reading
 
+    current = _current()
     with _input_errors():
-        checked = reading.validate(results, _current())
+        checked = reading.validate(results, current)
     for fault in checked.faults:
         click.echo(printable(f"{fault.path}: {fault.reason}"))
     click.echo(f"{len(checked.records):,} valid, {len(checked.faults):,} at fault.")
-    if earlier := sum(map(_current().is_earlier, checked.records.values())):
+    if earlier := sum(map(current.is_earlier, checked.records.values())):
         click.echo(f"{earlier:,} of the valid are from an earlier version of their task or of the evaluator.")
+    if earlier := sum(map(current.is_earlier_model, checked.records.values())):
+        click.echo(f"{earlier:,} of the valid are from an earlier version of their model.")
     if checked.faults:
         raise SystemExit(1)
 
@@ -197,7 +202,23 @@ def _current() -> "Versions":
     return Versions(
         {name: task.version for name, task in TASKS.items()},
         {name: each.version for name, each in PROTOCOLS.items()},
+        dict(_model_versions()),
     )
+
+
+def _model_versions() -> Iterator[tuple[str, int]]:
+    """Of the built-in models. They are read from the source, since importing a model would load torch."""
+    from benchmarks.plugins.loading import installed_models
+    from envgen.registry import is_ours
+
+    for name, point in installed_models().items():
+        if is_ours(point) and (spec := find_spec(point.module)) and spec.origin:
+            module = ast.parse(Path(spec.origin).read_bytes())
+            classes = {each.name: each for each in module.body if isinstance(each, ast.ClassDef)}
+            for statement in classes[point.attr].body:
+                match statement:
+                    case ast.Assign([ast.Name("version")], ast.Constant(int(version))):
+                        yield name, version
 
 
 def _names(listed: str) -> list[str]:

@@ -37,6 +37,8 @@ def run_command(as_json: bool, **options: Any) -> None:
 
     def print_scores(record: "Record") -> None:
         click.echo(json.dumps(record.model_dump(mode="json"), indent=1) if as_json else _summary(record))
+        if warning := _on_mastery(record):
+            click.echo(warning, err=as_json)
 
     try:
         with running_models():
@@ -49,6 +51,18 @@ def run_command(as_json: bool, **options: Any) -> None:
         ) from error
     print_scores(record)
     click.echo(f"Saved {record.path(options['results'])}", err=True)
+
+
+def _on_mastery(record: "Record") -> str | None:
+    from leaderboard.records.learning import MASTERY, is_mastery, mastery_metric
+
+    metric = mastery_metric(record)
+    if metric is None or metric not in record.metrics or is_mastery(record.metrics[metric]):
+        return None
+    return (
+        f"This run has not mastered training: {metric} is {record.metrics[metric]:.4g}, under {MASTERY}.\n"
+        "Its scores say little about composition, and a row with such a mean gets no rank."
+    )
 
 
 def _summary(record: "Record") -> str:

@@ -1,7 +1,7 @@
 """The claims of the COSMOS paper. Its GNN is our howm."""
 
 from leaderboard.claims.departures import BUDGET, MODELS
-from leaderboard.claims.verdicts import Claim, beats, metric
+from leaderboard.claims.verdicts import Claim, Comparison, Side, beats, metric
 
 COSMOS = "COSMOS (Sehgal et al., arXiv 2310.12690)"
 THREE = ("blocks-entity-3", "blocks-sticky-3", "blocks-team-3")
@@ -17,8 +17,8 @@ CENTROIDS = (
     "At budget cpu a slot holds its mask's centroid, which makes perception much easier than in the paper."
 )
 HARD_PICKS = (
-    "In the paper's form, cosmos and aligned-nps make hard picks from the first step. At budget cpu they "
-    "then learn little, and on most tasks they are no more accurate than copy. Longer training may cure that."
+    "In the published runs of the paper's form, cosmos and aligned-nps made hard picks from the first step, "
+    "and learned little. The cause was our implementation of them."
 )
 SHARED = (
     "Only evidence on sam uses Segment Anything. Evidence on state is never used, since its symbols are the "
@@ -95,7 +95,11 @@ CLAIMS = (
         tasks=THREE,
         our_tasks=FIVE,
         observations=OBSERVATIONS,
-        comparisons=beats("cosmos", metric("mse"), "lower", "cosmos-symbols"),
+        comparisons=(
+            Comparison(
+                Side("cosmos", metric("mse")), "lower", Side("cosmos-symbols", metric("mse"), ablated=True)
+            ),
+        ),
         overturn="At budget cpu our symbols hold the exact position, so they lack nothing that the rules "
         "need.",
         departures=(HARD_PICKS, FROZEN, *SHARED),

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from leaderboard.claims.gate import Shortfall, shortfall
 from leaderboard.records.metrics import Direction, declared
 from leaderboard.statistics.differences import Difference, difference
 from leaderboard.statistics.intervals import Estimate
 from leaderboard.statistics.rows import Reader, Row
 from leaderboard.statistics.tables import Table
 
-Outcome = Literal["agrees", "disagrees", "equivalent", "undecided", "one seed", "diverged", "no record"]
+Outcome = Literal[
+    "agrees", "disagrees", "equivalent", "undecided", "one seed", "diverged", "untested", "no record"
+]
 Verdict = Literal["reproduced", "not reproduced", "inconclusive", "not tested"]
 IN_THE_CLAIM: dict[str, Outcome] = {"better": "agrees", "worse": "disagrees", "equivalent": "equivalent"}
 PAPER = "paper"
@@ -27,6 +30,13 @@ class Side:
     """Ends the row's label, as in `paper-horizon-1` or `horizon-1`."""
     name: str | None = None
     """For a control or a threshold, which is read from a model's record but is not that model's score."""
+    ablated: bool = False
+    """Set on a model of its own that is another's ablation."""
+
+    @property
+    def must_learn(self) -> bool:
+        """A claim may well be that an ablated model fails to learn."""
+        return not (self.name or self.ablation or self.ablated)
 
     def label(self, form: str | None) -> str | None:
         return "-".join(filter(None, (form, self.ablation))) or None
@@ -95,6 +105,8 @@ class Evidence:
     scores: tuple[Estimate | None, ...] = (None, None)
     difference: Difference | None = None
     """Its direction is the claim's, so `better` agrees with the paper."""
+    shortfalls: tuple[Shortfall, ...] = ()
+    """Of its models that are not shown to have learned. With any, the comparison does not count."""
 
     @property
     def titles(self) -> tuple[str, str]:
@@ -108,12 +120,20 @@ class Evidence:
             for row, score in zip(self.rows, self.scores, strict=True)
         ):
             return "no record"
+        if self.shortfalls:
+            return "untested"
         found = self.difference
         if found and found.outcome != "undecided":
             return IN_THE_CLAIM[found.outcome]
         if any(row and row.diverged for row in self.rows):
             return "diverged"
         return "one seed" if found is None or found.error is None else "undecided"
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether it lacks a row, a reference or a second seed."""
+        lacking = any(each.lacks_records for each in self.shortfalls)
+        return lacking or self.outcome in ("no record", "one seed")
 
 
 @dataclass(frozen=True)
@@ -126,18 +146,22 @@ class Judgement:
 
     @property
     def refutations(self) -> list[Evidence]:
-        """Any one comparison can refute a claim, so they share the level. Agreement needs no correction."""
+        """Any one comparison can refute a claim, so they share the level. Agreement needs no correction.
+
+        Those that do not count keep their share, so that a model's failure makes no refutation easier.
+        """
         return [
             each
             for each in self.evidence
             if each.difference
+            and not each.shortfalls
             and each.difference.among(len(self.evidence)).outcome in ("worse", "equivalent")
         ]
 
     @property
     def verdict(self) -> Verdict:
         outcomes = {evidence.outcome for evidence in self.evidence}
-        if outcomes == {"no record"}:
+        if outcomes <= {"no record", "untested"}:
             return "not tested"
         if self.refutations:
             return "not reproduced"
@@ -181,8 +205,8 @@ def _judge(claim: Claim, form: str | None, tasks: Sequence[str], tables: Sequenc
     for task in tasks:
         own = [table for table in tables if table.first.task == task]
         settings = [_compare(claim, form, table) for table in own if not table.earlier]
-        settings = [found for found in settings if _count(found, "no record") < len(found)]
-        settings.sort(key=lambda found: (_count(found, "no record", "one seed"), _count(found, "no record")))
+        settings = [found for found in settings if _unrecorded(found) < len(found)]
+        settings.sort(key=lambda found: (sum(each.incomplete for each in found), _unrecorded(found)))
         deciding, *others = settings or [[Evidence(task, None, each, form) for each in claim.comparisons]]
         others += [_compare(claim, form, table) for table in own if table.earlier]
         judgement.evidence.extend(deciding)
@@ -199,7 +223,9 @@ def _compare(claim: Claim, form: str | None, table: Table) -> list[Evidence]:
             row.measure(side.value) if row else None for side, row in zip(sides, rows, strict=True)
         )
         test = _test(claim, comparison, *rows)
-        found.append(Evidence(table.task, table, comparison, form, rows, scores, test))
+        gated = [row for side, row in zip(sides, rows, strict=True) if row and side.must_learn]
+        shortfalls = tuple(filter(None, (shortfall(table, row) for row in gated)))
+        found.append(Evidence(table.task, table, comparison, form, rows, scores, test, shortfalls))
     return found
 
 
@@ -212,5 +238,5 @@ def _test(claim: Claim, comparison: Comparison, left: Row | None, right: Row | N
     return difference(own, other, declared(claim.metric), comparison.direction, paired)
 
 
-def _count(found: list[Evidence], *outcomes: Outcome) -> int:
-    return sum(evidence.outcome in outcomes for evidence in found)
+def _unrecorded(found: list[Evidence]) -> int:
+    return sum(evidence.outcome == "no record" for evidence in found)

@@ -1,7 +1,7 @@
 """What makes a well-formed record unfit for the tables: unknown versions, and impossible values."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from leaderboard.record import Record
 from leaderboard.records.contradictions import ROUNDING, contradictions
@@ -16,6 +16,8 @@ class Versions:
 
     tasks: Mapping[str, int]
     protocols: Mapping[str, int]
+    models: Mapping[str, int] = field(default_factory=dict)
+    """Those of the built-in models. A run of an earlier one keeps its table, whose caption says so."""
 
     def of(self, record: Record) -> dict[str, tuple[int, int | None]]:
         """The version of each thing that the record used, and the current one if there is any."""
@@ -28,6 +30,10 @@ class Versions:
 
     def is_earlier(self, record: Record) -> bool:
         return any(now is not None and used < now for used, now in self.of(record).values())
+
+    def is_earlier_model(self, record: Record) -> bool:
+        used = record.model_version
+        return record.model in self.models and used.isdecimal() and float(used) < self.models[record.model]
 
 
 def objections(record: Record, current: Versions) -> Iterator[str]:

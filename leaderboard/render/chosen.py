@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from leaderboard.render.grids import ARROWS, DIVERGED, Cell, Grid, column_notation, notes, score_cell
+from leaderboard.render import remarks
+from leaderboard.render.grids import ARROWS, DIVERGED, Cell, Grid, column_notation, marked, notes, score_cell
 from leaderboard.render.notation import GAP, span
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
@@ -24,11 +25,12 @@ def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
         for metric in metrics
     }
     body = []
-    for (_, key), rows in lines.items():
+    for (_, key), rows in sorted(lines.items(), key=lambda line: _falls_short(line[1])):
         cells = []
         for (table, metric), form in forms.items():
             own = rows.get(table)
-            cells.append(score_cell(table, own, metric, form, bool(own.diverged), True) if own else Cell(GAP))
+            cell = score_cell(table, own, metric, form, bool(own.diverged), True) if own else Cell(GAP)
+            cells.append(marked(cell, own) if metric == columns[table][0] else cell)
         counts = [len(row.records) for row in rows.values()]
         body.append(
             [Cell(_name(next(iter(rows.values())), bool(key))), Cell(span(counts), min(counts)), *cells]
@@ -44,11 +46,14 @@ def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
         for parts, (table, metric) in zip(described, forms, strict=True)
     ]
     by_shift = dict.fromkeys(table.headline for table, metric in forms if _shift(table, metric))
+    shown = [row for table in columns for row in table.rows if not row.first.ceiling]
     sentences = [
         *([f"A shift's column gives the {' or '.join(by_shift)} on that shift."] if by_shift else []),
         "Bold marks the rows that no other beats in a t test, where the best mean beats another row.",
         *([DIVERGED] if any(row.diverged for table in columns for row in table.rows) else []),
-        *notes(row for table in columns for row in table.rows if not row.first.ceiling),
+        *remarks.on_versions(shown),
+        *remarks.on_mastery(shown),
+        *notes(shown),
     ]
     return Grid(
         f"Scores: {title}" if title else "Scores",
@@ -57,6 +62,10 @@ def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
         body,
         words=1,
     )
+
+
+def _falls_short(rows: Mapping[Table, Row]) -> bool:
+    return any(row.short_of_mastery for row in rows.values())
 
 
 def _name(row: Row, has_namesakes: bool) -> str:

@@ -1,20 +1,24 @@
 """A verdict in words, and its evidence as a table."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import get_args
 
+from leaderboard.claims.gate import Cause, Shortfall
 from leaderboard.claims.verdicts import Claim, Evidence, Finding, Judgement, Outcome, Verdict
+from leaderboard.render import remarks
 from leaderboard.render.grids import Cell, Grid
-from leaderboard.render.notation import GAP, figure, notation, seeds, span
+from leaderboard.render.notation import GAP, figure, listed, notation, seeds, span
 
 HOW_TO_JUDGE = (
     "Each claim is judged on the models as their papers describe them, and again with our changes. A claim "
-    "is a list of comparisons, each of which is a t test. The claim is reproduced if every comparison "
-    "agrees with the paper. It is not reproduced if one disagrees, or shows a difference too small to matter "
-    "(0.01 of an accuracy, or 5% of an error), after Holm's correction within the claim. It is not tested if "
-    "no comparison has records, and otherwise it is inconclusive. A verdict speaks of this benchmark, with "
-    "the departures listed, and not of the paper's own experiments."
+    "is a list of comparisons, each of which is a t test. A comparison counts only if each learned model in "
+    "it, other than an ablated one, beats the best trivial reference of its table. Otherwise it is untested. "
+    "The claim is reproduced if every comparison counts and agrees with the paper. It is not reproduced if "
+    "one that counts disagrees, or shows a difference too small to matter (0.01 of an accuracy, or 5% of an "
+    "error), after Holm's correction within the claim. It is not tested if no comparison counts, and "
+    "otherwise it is inconclusive. A verdict speaks of this benchmark, with the departures listed, and not "
+    "of the paper's own experiments."
 )
 COUNTED: dict[Outcome, tuple[str, str]] = {
     "agrees": ("agrees with the paper", "agree with the paper"),
@@ -26,15 +30,53 @@ COUNTED: dict[Outcome, tuple[str, str]] = {
     "undecided": ("is undecided", "are undecided"),
     "one seed": ("has one seed", "have one seed"),
     "diverged": ("has a run that diverged", "have a run that diverged"),
+    "untested": ("is untested", "are untested"),
     "no record": ("has no records", "have no records"),
 }
+CAUSES: dict[Cause, str] = {
+    "did not learn": "{model} did not learn (it does not beat {reference} on {metric})",
+    "diverged": "{model} did not learn in every seed (a run diverged or was unreadable)",
+    "one seed": "{model} cannot be tested against {reference} (a test needs two seeds of each)",
+    "no reference": "{model} cannot be tested (its table has no trivial reference to beat on {metric})",
+}
+BRIEFLY: dict[Cause, str] = {
+    "did not learn": "{model} did not learn",
+    "diverged": "{model} diverged",
+    "one seed": "too few seeds",
+    "no reference": "no reference",
+}
+EARLIER = (
+    "Its only runs are from an earlier version of the tasks or of the evaluator, and those decide nothing."
+)
 
 
 def reason(claim: Claim, judgement: Judgement) -> str:
-    """One sentence that says why the verdict is what it is."""
+    """Why the verdict is what it is, which models did not learn, and which have changed since."""
+    recorded = [each for each in judgement.evidence if each.outcome != "no record"]
+    if not recorded:
+        return EARLIER if judgement.context else claim.untested
+    rows = [row for each in recorded for row in each.rows if row]
+    return " ".join([_grounds(claim, judgement), *_shortfalls(recorded), *remarks.on_versions(rows)])
+
+
+def _shortfalls(evidence: Iterable[Evidence]) -> list[str]:
+    """A sentence for each model and cause, with all the tasks that it holds on."""
+    tasks: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in evidence:
+        for shortfall in each.shortfalls:
+            tasks[_cause(shortfall)][shortfall.row.first.task] = None
+    return [f"On {listed(list(names))}, {cause}." for cause, names in tasks.items()]
+
+
+def _cause(shortfall: Shortfall) -> str:
+    reference = shortfall.reference and shortfall.reference.name
+    return CAUSES[shortfall.cause].format(
+        model=shortfall.row.name, reference=reference, metric=shortfall.metric
+    )
+
+
+def _grounds(claim: Claim, judgement: Judgement) -> str:
     evidence = judgement.evidence
-    if judgement.verdict == "not tested":
-        return claim.untested
     if judgement.verdict == "not reproduced":
         clearest = min(judgement.refutations, key=lambda each: (each.outcome != "disagrees", _p_value(each)))
         ending = "the reverse of the claim" if clearest.outcome == "disagrees" else "too close to matter"
@@ -45,12 +87,10 @@ def reason(claim: Claim, judgement: Judgement) -> str:
             return f"On {scores}, as the paper says."
         return f"Every comparison agrees with the paper, even the least clear: on {scores}."
     counts = Counter(each.outcome for each in evidence)
-    *parts, last = (
-        f"{counts[name]} {words[counts[name] > 1]}" for name, words in COUNTED.items() if name in counts
-    )
+    parts = [f"{counts[name]} {words[counts[name] > 1]}" for name, words in COUNTED.items() if name in counts]
     if len(evidence) == 1:
         return f"Its one comparison {COUNTED[evidence[0].outcome][0]}."
-    return f"Of {len(evidence)} comparisons, {', '.join(parts)}{' and ' * bool(parts)}{last}."
+    return f"Of {len(evidence)} comparisons, {listed(parts)}."
 
 
 def tally(findings: Sequence[Finding]) -> str:
@@ -90,9 +130,17 @@ def evidence_grid(claim: Claim, found: Sequence[Evidence], shown: Collection[str
         rival = Cell(f"{evidence.comparison.direction} than {right}")
         tested = Cell(GAP if p_value is None else f"{p_value:.2g}", p_value)
         samples = Cell(span(counts), min(counts, default=None))
-        body.append([place, Cell(evidence.outcome), Cell(left), own, rival, other, tested, samples])
+        body.append([place, _outcome_cell(evidence), Cell(left), own, rival, other, tested, samples])
     head = ["table", "outcome", "model", "its score", "should be", "which scores", "p", "samples"]
     return Grid(claim.title, "", head, body, words=3)
+
+
+def _outcome_cell(evidence: Evidence) -> Cell:
+    if evidence.outcome != "untested":
+        return Cell(evidence.outcome)
+    brief = (BRIEFLY[each.cause].format(model=each.row.name) for each in evidence.shortfalls)
+    detail = "; ".join(map(_cause, evidence.shortfalls))
+    return Cell(f"untested: {'; '.join(dict.fromkeys(brief))}", detail=detail)
 
 
 def _p_value(evidence: Evidence) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from leaderboard.comparison import Line
+from leaderboard.render import remarks
 from leaderboard.render.grids import ARROWS, Cell, Grid
 from leaderboard.render.notation import GAP
 from leaderboard.statistics.differences import Difference
@@ -16,6 +17,7 @@ def as_json(line: Line) -> dict[str, Any]:
         "table": line.table.title,
         **{name: getattr(first, name) for name in ("task", "observation", "budget", "split")},
         "models": [row.name for row in line.rows],
+        "mastered": [row.mastered for row in line.rows],
         "metric": line.metric,
         "shift": line.shift,
         "direction": line.table.direction,
@@ -29,7 +31,8 @@ def comparison_grid(lines: Sequence[Line]) -> Grid:
     """The lines of one table."""
     table, (own, other), test = lines[0].table, lines[0].rows, lines[0].difference
     unit = "folds" if table.first.folds > 1 else "seeds"
-    caption = f"{table.headline}{ARROWS[table.direction]} of {own.name} less that of {other.name}. "
+    first, second = (row.name + remarks.mark(row) for row in (own, other))
+    caption = f"{table.headline}{ARROWS[table.direction]} of {first} less that of {second}. "
     if test is None:
         caption += "A row diverged or was unreadable, or the two share no fold."
     elif test.error is None:
@@ -40,6 +43,7 @@ def comparison_grid(lines: Sequence[Line]) -> Grid:
         caption += f"Welch's t test on {test.counts[0]} and {test.counts[1]} {unit}."
     if test and not all(test.complete):
         caption += " A row with a seed that gave no score cannot be better or equivalent."
+    caption = " ".join([caption, *remarks.on_versions((own, other)), *remarks.on_mastery((own, other))])
     body = [[Cell(text) for text in (line.shift or "all", *_figures(line.difference))] for line in lines]
     head = ["shift", "outcome", "difference", "95% interval", "p", f"{unit} needed"]
     return Grid(table.title, caption, head, body)

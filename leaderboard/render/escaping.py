@@ -17,6 +17,7 @@ LATEX = {
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
     "·": r"$\cdot$",
+    "†": r"$\dagger$",
     "–": r"\textendash{}",
 }
 

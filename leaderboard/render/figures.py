@@ -9,7 +9,7 @@ from itertools import count
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from leaderboard.records import metrics
-from leaderboard.render.glossary import WORDS, is_reference
+from leaderboard.render.glossary import WORDS
 from leaderboard.statistics.intervals import Estimate
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
@@ -174,7 +174,7 @@ def series(row: Row, points: Mapping[int, Estimate]) -> Series:
     name = f"{row.name} ({row.seeds} seeds)" if row.diverged else row.name
     models = list(WORDS["models"])
     own = row.entrant in models and not row.tag and not row.ambiguous
-    return Series(name, dict(points.items()), is_reference(row), models.index(row.entrant) if own else None)
+    return Series(name, dict(points.items()), row.reference, models.index(row.entrant) if own else None)
 
 
 def pens(lines: Iterable[Series]) -> dict[str, int]:

@@ -12,10 +12,6 @@ from leaderboard.statistics.tables import Table
 WORDS = tomllib.loads(files("leaderboard.render").joinpath("glossary.toml").read_text(encoding="utf-8"))
 
 
-def is_reference(row: Row) -> bool:
-    return row.first.ceiling or row.first.model in WORDS["references"]
-
-
 def of_row(row: Row) -> str:
     label = WORDS["labels"].get(row.first.label)
     if row.first.overrides and not label:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from leaderboard.migration import CENTROID_NOTE
 from leaderboard.records import metrics
-from leaderboard.render import glossary
+from leaderboard.render import glossary, remarks
 from leaderboard.render.notation import GAP, figure, notation, seeds, span
 from leaderboard.statistics.overview import Overview
 from leaderboard.statistics.rows import Row
@@ -59,7 +59,8 @@ def table_grid(table: Table, shown: Sequence[str], bold: bool = False) -> Grid:
     forms = {name: column_notation(table, name) for name in shown}
     body, main = [], table.headline in shown
     for row in table.rows:
-        cells = [Cell(row.name, detail=glossary.of_row(row) * main), Cell(row.seeds, len(row.finished))]
+        model = Cell(row.name + remarks.mark(row), detail=glossary.of_row(row) * main)
+        cells = [model, Cell(row.seeds, len(row.finished))]
         cells += [score_cell(table, row, name, forms[name], bold=bold) for name in shown]
         if main:
             rank = table.ranks.get(row)
@@ -104,6 +105,10 @@ def caption(table: Table) -> str:
             "Earlier: the task or the evaluator has had a new version since, so these scores cannot be "
             "compared with current ones."
         )
+    sentences += remarks.on_versions(table.rows)
+    sentences += remarks.on_mastery(table.rows)
+    if table.ranked and table.none_mastered:
+        sentences.append("No model has mastered training, so the references are not ranked either.")
     if table.unanswerable:
         sentences.append(
             "Not answerable: a wrong rule fits all of training and fails on held-out steps. "
@@ -148,19 +153,23 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
             Cell(f"{standing.tasks}/{len(overview.tables)}", standing.tasks),
         ]
         for table, row, form in zip(tables, standing.rows[columns], forms, strict=True):
-            cells.append(score_cell(table, row, table.headline, form, with_seeds=True) if row else Cell(GAP))
+            cell = score_cell(table, row, table.headline, form, with_seeds=True) if row else Cell(GAP)
+            cells.append(marked(cell, row))
         body.append(cells)
     shared = overview.tables[0].first
     versions = span(table.first.task_version for table in overview.tables)
     backends = ", ".join(sorted({table.first.backend for table in overview.tables}))
     unanswerable = any(table.unanswerable for table in overview.tables)
     headlines = dict.fromkeys(table.headline + ARROWS[table.direction] for table in overview.tables)
+    rows = [row for each in overview.standings for row in each.rows if row and not row.first.ceiling]
     sentences = [
         f"By each task's headline ({', '.join(headlines)}), without labelled variants.",
         f"Task version {versions}, budget {shared.budget}, simulator back end {backends}.",
-        "A model with a gap has no mean rank, and is listed after those with more tasks.",
+        *remarks.on_versions(rows),
+        *remarks.on_mastery(rows),
+        "A model that lacks a rank on some task has no mean rank, and is listed after those with more ranks.",
         *(["Tasks that are not answerable count in no mean rank."] if unanswerable else []),
-        *notes(row for each in overview.standings for row in each.rows if row and not row.first.ceiling),
+        *notes(rows),
         *(f"Several rows could stand for {name}, so none does." for name in overview.undecided),
     ]
     return Grid(
@@ -202,6 +211,11 @@ def score_cell(
         text += f" ({seeds(score)})"
     best = (bold or metric == table.headline) and row in table.contest(metric).best
     return Cell(text, score.mean, best, f"samples: {span(row.samples(metric))}")
+
+
+def marked(cell: Cell, row: Row | None) -> Cell:
+    """For a grid whose lines span several tables, where the mark cannot follow the model's name."""
+    return replace(cell, text=cell.text + remarks.mark(row)) if row else cell
 
 
 def _samples(table: Table, metric: str) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 
 from leaderboard.records.metrics import VAL
-from leaderboard.render.glossary import WORDS, is_reference
+from leaderboard.render import remarks
+from leaderboard.render.glossary import WORDS
+from leaderboard.render.notation import listed
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
 
@@ -13,10 +15,13 @@ OURS = "relational"
 
 
 def shift_tables(tables: Iterable[Table]) -> list[Table]:
-    """The first current table of each built-in task with shifts, without its labelled variants."""
+    """The first table of each built-in task with shifts, without its labelled variants.
+
+    An earlier table stands in for a task that has no current one.
+    """
     first: dict[str, Table] = {}
-    for table in tables:
-        if table.official and not table.earlier and table.first.task in WORDS["shifts"]:
+    for table in sorted(tables, key=lambda table: table.earlier):
+        if table.official and table.first.task in WORDS["shifts"]:
             first.setdefault(table.first.task, table)
     tables = (
         Table(rows)
@@ -27,17 +32,34 @@ def shift_tables(tables: Iterable[Table]) -> list[Table]:
 
 
 def findings(tables: Iterable[Table]) -> list[str]:
-    """What the models lose on a shift, and then which model is best on each task."""
+    """What the models lose on a shift, which model is best on each task, and then the caveats."""
     tables = list(tables)
     best = " ".join(filter(None, map(_best, tables)))
     if best and any(row.entrant == OURS for table in tables for row in _learned(table)[:1]):
         best += " We designed relational ourselves with these tasks in view, and tuned it the most."
-    return list(filter(None, [*map(_loss, tables), best]))
+    caveats = [*map(_short_of_mastery, tables), *map(_earlier, tables)]
+    caveats += remarks.on_versions(row for table in tables for row in table.rows)
+    return list(filter(None, [*map(_loss, tables), best, " ".join(filter(None, caveats))]))
 
 
 def _learned(table: Table) -> list[Row]:
     """The best mean first. The mean of a row with a diverged seed would flatter it."""
-    return [row for row in table.rows if not row.diverged and not is_reference(row)]
+    return [row for row in table.rows if not (row.diverged or row.reference or row.short_of_mastery)]
+
+
+def _short_of_mastery(table: Table) -> str:
+    if not (names := [row.name for row in table.rows if row.short_of_mastery]):
+        return ""
+    return (
+        f"On {table.first.task}, {listed(names)} did not master the training scenes, which leaves "
+        f"{'them' if names[1:] else 'it'} without a rank."
+    )
+
+
+def _earlier(table: Table) -> str:
+    if not table.earlier:
+        return ""
+    return f"The figures for {table.first.task} are from an earlier version of the task or of the evaluator."
 
 
 def _loss(table: Table) -> str:

@@ -1,6 +1,6 @@
 """Write numbers, the same way in every format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from leaderboard.records.metrics import declared
 from leaderboard.statistics.intervals import Estimate
@@ -38,6 +38,11 @@ def span(counts: Iterable[int]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
 def _number(value: float, form: str) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from leaderboard.render import remarks
 from leaderboard.render.grids import Cell, Grid, score_cell
 from leaderboard.render.notation import GAP, notation
 from leaderboard.statistics.overview import Overview
@@ -27,7 +28,7 @@ def side_by_side(overviews: Iterable[Overview]) -> Grid | None:
             if score := row.scores.get(METRIC):
                 cell = score_cell(table, row, METRIC, notation(METRIC, [score]), with_seeds=True)
                 cells[task, row.entrant, row.title][table.first.observation] = Cell(
-                    cell.text, cell.value, False, cell.detail
+                    cell.text + remarks.mark(row), cell.value, False, cell.detail
                 )
     if not cells:
         return None
@@ -41,4 +42,6 @@ def side_by_side(overviews: Iterable[Overview]) -> Grid | None:
         [Cell(key[0]), Cell(key[2]), *(cells[key].get(name, Cell(GAP)) for name in shown)]
         for key in sorted(cells, key=order)
     ]
-    return Grid("From states, masks and pixels", CAPTION, ["task", "model", *shown], body)
+    rows = [row for table in tables for row in table.rows if METRIC in row.scores]
+    caption = " ".join([CAPTION, *remarks.on_versions(rows), *remarks.on_mastery(rows)])
+    return Grid("From states, masks and pixels", caption, ["task", "model", *shown], body)

@@ -8,7 +8,6 @@ from typing import Any
 from leaderboard.errors import LeaderboardError
 from leaderboard.record import Record
 from leaderboard.render.figures import LOG_RATIO, MOST_ROWS, Figure, Series
-from leaderboard.render.glossary import is_reference
 from leaderboard.selection import choose
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
@@ -53,7 +52,7 @@ def _figure(rows: list[Row], option: str, metric: str) -> Figure | None:
         in_order = sorted(at.items(), key=lambda item: places[item[0]])
         failed = ", ".join(f"{row.seeds} seeds at {text}" for text, row in in_order if row.diverged)
         name = _name(line, lines, option) + (f" ({failed})" if failed else "")
-        series.append(Series(name, dict(sorted(points.items())), is_reference(line[0])))
+        series.append(Series(name, dict(sorted(points.items())), line[0].reference))
     log = not categories and 0 < LOG_RATIO * min(numbers.values()) <= max(numbers.values())
     return Figure(metric, option, series, categories, log)
 

@@ -15,7 +15,7 @@ COLUMNS = (
     *TABLE,
     *("backend", "model", "label", "key", "yours", "rank_first", "rank_last", "best", "diverged"),
     *("metric", "headline", "direction", "mean", "low", "high", "seeds", "samples"),
-    *("fingerprints", "command", "history", "answerable", "table", "name"),
+    *("fingerprints", "command", "history", "answerable", "table", "name", "mastered"),
 )
 SEED_COLUMNS = (
     "table",
@@ -47,7 +47,7 @@ def as_csv(tables: Iterable[Table]) -> str:
                 *(row in table.best, sum(record.status == "diverged" for record in row.records)),
             )
             end = _inert(" ".join(sorted({record.fingerprint for record in row.records})), first.command)
-            end += [first.history, first.answerable, *_inert(table.anchor, row.name)]
+            end += [first.history, first.answerable, *_inert(table.anchor, row.name), row.mastered]
             for metric in (table.headline, *sorted(row.scores.keys() - {table.headline})):
                 writer.writerow([*start, *_figure(table, row, metric), *end])
     return text.getvalue()

@@ -15,8 +15,8 @@ class Standing:
     rows: list[Row | None]
     """One for each task. None is a gap."""
     mean_rank: tuple[float, float] | None
-    """The means of its first and last possible places. Only a model with a score on every answerable task has
-    them."""
+    """The means of its first and last possible places. Only a model that can be ranked on every answerable
+    task has them."""
 
     @property
     def name(self) -> str:
@@ -63,25 +63,30 @@ def _overview(whole_tables: list[Table]) -> Overview:
 
     places = {row: place for table in tables for place, row in enumerate(table.rows)}
 
-    def order(standing: Standing) -> tuple[bool, int, float, int, str]:
+    def order(standing: Standing) -> tuple[bool, int, float, int, int, str]:
         by_means = sum(places[row] for row in standing.rows if row)
         ceiling = any(row and row.first.ceiling for row in standing.rows)
         covered = sum(
-            bool(row and row.finished)
+            _can_be_ranked(row)
             for table, row in zip(tables, standing.rows, strict=True)
             if not table.unanswerable
         )
         # Coverage comes first, so leaving out a task can only move a model down.
-        return not ceiling, -covered, sum(standing.mean_rank or ()), by_means, standing.entrant
+        mean_rank = sum(standing.mean_rank or ())
+        return not ceiling, -covered, mean_rank, -standing.tasks, by_means, standing.entrant
 
     return Overview(tables, sorted(standings, key=order), sorted(undecided))
+
+
+def _can_be_ranked(row: Row | None) -> bool:
+    return bool(row and row.finished and not row.short_of_mastery)
 
 
 def _standing(entrant: str, tables: list[Table]) -> Standing:
     rows = [table.representative(entrant) for table in tables]
     counted = [(table, row) for table, row in zip(tables, rows, strict=True) if not table.unanswerable]
     ranks = [table.ranks[row] for table, row in counted if row in table.ranks]
-    if ranks and all(row and row.finished for _, row in counted):
+    if ranks and all(_can_be_ranked(row) for _, row in counted):
         return Standing(
             entrant, rows, (fmean(rank.first for rank in ranks), fmean(rank.last for rank in ranks))
         )

@@ -9,6 +9,7 @@ from statistics import fmean
 
 from leaderboard.record import Record
 from leaderboard.records.checks import Versions
+from leaderboard.records.learning import is_mastery, is_reference, mastery_metric
 from leaderboard.records.metrics import Direction, declared
 from leaderboard.statistics.differences import Difference, Sample, difference
 from leaderboard.statistics.intervals import Estimate, estimate
@@ -25,6 +26,8 @@ class Row:
     """Set on a user's runs when they stand beside the published ones."""
     earlier: bool = False
     """Set where the task or the protocol has had a new version since."""
+    earlier_model: bool = False
+    """Set where the model has had a new version since."""
     ambiguous: bool = False
     """Set when another row of the table has the same model and label."""
     alias: str = ""
@@ -65,6 +68,20 @@ class Row:
     @property
     def diverged(self) -> int:
         return len(self.records) - len(self.finished)
+
+    @property
+    def reference(self) -> bool:
+        return is_reference(self.first)
+
+    @cached_property
+    def mastered(self) -> bool | None:
+        """Whether it has mastered training. None where that is not asked, or its records do not tell."""
+        metric = mastery_metric(self.first)
+        return is_mastery(self.scores[metric].mean) if metric and metric in self.scores else None
+
+    @property
+    def short_of_mastery(self) -> bool:
+        return self.mastered is False
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
@@ -130,4 +147,7 @@ def make_rows(records: Iterable[Record], current: Versions, yours: bool = False)
     for record in sorted(records, key=lambda record: record.seed):
         options = json.dumps(record.data_options, sort_keys=True)
         seeds[record.key, options, record.headline.metric, record.headline.direction].append(record)
-    return [Row(group, yours, current.is_earlier(group[0])) for group in seeds.values()]
+    return [
+        Row(group, yours, current.is_earlier(group[0]), current.is_earlier_model(group[0]))
+        for group in seeds.values()
+    ]

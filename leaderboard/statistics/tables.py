@@ -19,7 +19,7 @@ from leaderboard.statistics.rows import Row
 @dataclass(eq=False)
 class Table:
     rows: list[Row]
-    """The ceiling, and then the best mean first."""
+    """The ceiling, and then the best mean first. Those that have not mastered training follow the others."""
     distinction: str = ""
     """The options that set this table's data apart from that of others with the same title."""
     _contests: dict[str, Contest] = field(default_factory=dict, init=False, repr=False)
@@ -95,10 +95,17 @@ class Table:
     def direction_of(self, metric: str) -> Direction | None:
         return self.direction if metric == self.headline else declared(metric).direction
 
+    @cached_property
+    def none_mastered(self) -> bool:
+        """Whether the learning gate leaves only references, the best of which must not pass for a winner."""
+        learned = [row for row in self.rows if row.finished and not row.reference]
+        return bool(learned) and all(row.short_of_mastery for row in learned)
+
     def contest(self, metric: str) -> Contest:
         if metric not in self._contests:
             direction = self.direction_of(metric)
-            entered = self.rows if self.ranked and direction else []
+            held = self.ranked and direction and not self.none_mastered
+            entered = [row for row in self.rows if not row.short_of_mastery] if held else []
             self._contests[metric] = contest(entered, metric, direction or "higher")
         return self._contests[metric]
 
@@ -163,11 +170,13 @@ def _setting(record: Record) -> str:
     return json.dumps([data, protocol, record.headline.metric, record.headline.direction], sort_keys=True)
 
 
-def _standing(row: Row) -> tuple[bool, float, str, str]:
+def _standing(row: Row) -> tuple[bool, bool, bool, float, str, str]:
     score = row.scores.get(row.first.headline.metric)
     return (
         not row.first.ceiling,
-        (-merit(score.mean, row.first.headline.direction) if score else float("inf")),
+        score is None,
+        row.short_of_mastery,
+        -merit(score.mean, row.first.headline.direction) if score else 0,
         row.name,
         row.first.key,
     )

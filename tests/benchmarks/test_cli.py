@@ -151,6 +151,20 @@ def test_a_window_longer_than_every_episode_is_the_users_mistake(smoke, model_fi
     assert not records()
 
 
+def test_a_run_says_when_it_has_not_mastered_training(smoke, model_file):
+    # This model moves every block alike, whatever the action.
+    said = "This run has not mastered training: val_event_accuracy is 0."
+    assert said in smoke(model_file()).stdout
+    assert said in smoke(model_file(), "--json").stderr
+    assert "not mastered training: event_accuracy is 0." in smoke(model_file(), "--split", "val").stdout
+    assert "mastered" not in smoke("copy").output
+
+
+def test_a_run_that_reaches_the_bar_gets_no_remark(smoke, model_file, monkeypatch):
+    monkeypatch.setattr("leaderboard.records.learning.MASTERY", 0)
+    assert "mastered" not in smoke(model_file()).output
+
+
 def test_a_run_reaches_the_leaderboard(smoke, bench):
     assert "event_accuracy" in smoke("copy", "--label", "[bold]first").stdout
     assert bench("validate").stdout.startswith("1 valid, 0 at fault")

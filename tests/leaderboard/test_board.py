@@ -4,6 +4,7 @@ import pytest
 
 from leaderboard.errors import LeaderboardError
 from leaderboard.migration import CENTROID_NOTE
+from leaderboard.render.claims import reason
 from leaderboard.render.grids import caption, detail_grids, overview_grid, table_grid
 
 
@@ -155,7 +156,7 @@ def test_the_scores_of_symbols_and_masks_stand_under_perception(runs):
 
 @pytest.mark.parametrize("newer", ["tasks", "protocols"])
 def test_an_earlier_version_gets_a_table_of_its_own_and_decides_nothing(runs, newer):
-    for model, error in (("cswm", 0.1), ("comet", 0.5), ("nps", 0.5)):
+    for model, error in (("cswm", 0.1), ("comet", 0.5), ("nps", 0.5), ("copy", 0.9)):
         runs.add(model, [error] * 2, "hockey")
     runs.add("copy", [0.4], "blocks-team-5")
     assert "reproduced" in {finding.ours.verdict for finding in runs.board().findings}
@@ -170,14 +171,33 @@ def test_an_earlier_version_gets_a_table_of_its_own_and_decides_nothing(runs, ne
     assert [(table.task, len(table.rows)) for table in board.tables] == [
         ("blocks-team-5", 1),
         ("hockey", 1),
-        ("hockey (earlier)", 3),
+        ("hockey (earlier)", 4),
     ]
     assert "Earlier" in caption(board.tables[2])
     assert [[standing.entrant for standing in each.standings] for each in board.overviews] == [
         ["copy"],
-        ["cswm", "comet", "nps"],
+        ["cswm", "comet", "nps", "copy"],
     ]
     assert ({finding.ours.verdict for finding in board.findings}, board.faults) == ({"not tested"}, [])
+    [gnn] = [each for each in board.findings if each.claim.name == "gnn-wins-hockey"]
+    assert "from an earlier version" in reason(gnn.claim, gnn.ours)
+    assert reason(gnn.claim, gnn.paper).startswith("No run")
+
+
+def test_rows_of_a_models_earlier_version_keep_their_table_and_are_named(runs):
+    runs.current = replace(runs.current, models={"comet": 2, "nps": 1, "cswm": 10, "copy": 1})
+    for model, error, version in (
+        ("comet", 0.1, "1"),
+        ("nps", 0.2, "1"),
+        ("cswm", 0.3, "9"),
+        ("copy", 1, "1"),
+    ):
+        runs.add(model, [error] * 2, "hockey", model_version=version)
+    board = runs.board()
+    for text in caption(board.tables[0]), overview_grid(board.overviews[0]).caption:
+        assert "comet and cswm have had a new version since these runs." in text
+    [claim] = [each for each in board.findings if each.claim.name == "comet-beats-nps-hockey"]
+    assert reason(claim.claim, claim.ours).endswith("says. comet has had a new version since these runs.")
 
 
 def test_each_fold_counts_once_and_rows_are_compared_on_the_folds_that_they_share(runs):

@@ -6,6 +6,15 @@ DOMAINS = ("particles", "traffic", "hockey")
 BLOCKS = ("blocks-entity-5", "blocks-sticky-5", "blocks-team-5")
 
 
+@pytest.fixture
+def runs(runs):
+    """With a reference that every model here beats. test_gate.py has the models that do not."""
+    for task in DOMAINS:
+        for observation in ("state", "masks"):
+            runs.add("copy", [9, 9], task, observation=observation)
+    return runs
+
+
 def finding(runs, words, **options):
     [found] = [each for each in runs.board(**options).findings if words in each.claim.title]
     return found
@@ -33,9 +42,9 @@ def test_without_records_no_claim_is_tested(runs):
         ([0.365, 0.4, 0.435], "inconclusive"),  # p is 0.038, and the claim has two comparisons.
         ([0.165, 0.2, 0.235], "reproduced"),
         ([0.1, 0.2], "inconclusive"),
-        ([0.1], "inconclusive"),
-        ([0.1, 0.1, None], "inconclusive"),
-        ([None], "inconclusive"),
+        ([0.1], "not tested"),
+        ([0.1, 0.1, None], "not tested"),
+        ([None], "not tested"),
         ([], "not tested"),
     ],
 )
@@ -50,7 +59,7 @@ def test_a_verdict_follows_the_tests_of_its_comparisons(runs, gnn, expected):
     "setting", [{"split": "val"}, {"budget": "smoke"}, {"task_version": 0}, {"label": "x"}]
 )
 def test_only_ranked_default_rows_on_our_tasks_are_evidence(runs, setting):
-    for model, error in (("cswm", 0.1), ("comet", 0.3), ("nps", 0.5)):
+    for model, error in (("cswm", 0.1), ("comet", 0.3), ("nps", 0.5), ("copy", 9)):
         runs.add(model, [error] * 2, "hockey", **setting)
     assert verdict(runs, "GNN wins") == "not tested"
 
@@ -113,8 +122,14 @@ def test_cosmos_is_judged_from_images_and_its_autoencoder_only_where_it_is_tuned
 ):
     models = {"cosmos": (1e-4, 3), "aligned-nps": (2e-4, 4), "howm": (2e-4, 2), "cosmos-symbols": (9e-4, 9)}
     for task in (*BLOCKS, *(name.replace("5", "3") for name in BLOCKS)):
+        runs.add("copy", [0.2] * 2, task, "accuracy", observation=observation, budget=budget)
         for model, (mse, planning) in models.items():
-            others = {"planning_l1_executed": planning, "ae_mse": mse / 2, "eq_mrr": 1 - 1000 * mse}
+            others = {
+                "accuracy": 0.9,
+                "planning_l1_executed": planning,
+                "ae_mse": mse / 2,
+                "eq_mrr": 1 - 1000 * mse,
+            }
             runs.add(
                 model, [mse] * 2, task, "mse", others, observation=observation, budget=budget, label="paper"
             )
@@ -149,7 +164,7 @@ def test_the_papers_form_decides_and_ours_is_judged_beside_it_in_the_same_settin
         ([0.4, 0.4], "On hockey, cswm has 0.4 and comet has 0.3 (adaptation_error), which is the reverse"),
         ([0.3, 0.3], "On hockey, cswm has 0.3 and comet has 0.3 (adaptation_error), which is too close"),
         ([0.29, 0.3, 0.33], "Of 2 comparisons, 1 agrees with the paper and 1 is undecided."),
-        ([0.1], "Of 2 comparisons, 2 have one seed."),
+        ([0.1], "Of 2 comparisons, 2 are untested. On hockey, cswm cannot be tested against copy"),
         ([], "No run of the models"),
     ],
 )
@@ -163,7 +178,7 @@ def test_each_verdict_gives_its_reason(runs, gnn, expected):
 def test_evidence_links_only_to_a_table_that_is_shown(runs):
     runs.add("comet", [0.3, 0.3], "hockey", label="paper")
     runs.add("nps", [0.5, 0.5], "hockey", label="paper")
-    found, anchor = finding(runs, "beats NPS"), runs.board().tables[0].anchor
+    found, anchor = finding(runs, "beats NPS"), runs.board(tasks=["hockey"]).tables[0].anchor
     assert found.paper.verdict == "reproduced"
     links = [
         evidence_grid(found.claim, found.paper.evidence, shown).body[0][0].link for shown in ([anchor], [])
@@ -173,5 +188,6 @@ def test_evidence_links_only_to_a_table_that_is_shown(runs):
 
 def test_a_users_runs_do_not_change_the_published_verdicts(runs, published):
     published.add("comet", [0.3] * 2, "hockey")
+    published.add("copy", [9] * 2, "hockey")
     runs.add("cswm", [0.9] * 2, "hockey")
     assert verdict(runs, "GNN wins", published=True) == "not tested"

@@ -1,8 +1,10 @@
 import pytest
 
-from benchmarks.cli.results import leaderboard
+from benchmarks.cli.results import _current, leaderboard
+from benchmarks.plugins.loading import load_plugin
 from envgen.errors import InputError
 from leaderboard.render import terminal
+from leaderboard.render.glossary import WORDS
 
 
 @pytest.mark.parametrize("arguments", [("leaderboard",), ("leaderboard", "nowhere"), ("validate", ".")])
@@ -33,6 +35,18 @@ def test_a_damaged_record_is_named_and_the_rest_still_publish(runs, command, tmp
     checked = command("validate")
     assert checked.exit_code == 1
     assert "broken.json: damaged" in checked.stdout
+
+
+def test_the_versions_read_from_the_models_source_are_those_that_runs_record():
+    assert _current().models == {name: int(load_plugin(name).version.name) for name in WORDS["models"]}
+
+
+def test_validate_counts_the_records_of_a_models_earlier_version(runs, command):
+    runs.add("comet", [0.4, 0.4], model_version="1")
+    runs.add("mine", [0.4], model_version="1")
+    checked = command("validate")
+    assert checked.exit_code == 0
+    assert "2 of the valid are from an earlier version of their model." in checked.stdout
 
 
 def test_the_tables_are_printed_even_where_the_site_cannot_be_written(runs, tmp_path, capsys):

@@ -44,16 +44,32 @@ def test_the_main_finding_is_read_from_the_learned_models_records(runs, seeds, o
         )
 
     add("relational", 1, 0.8)
-    add("cswm", 0.7, 0.4)
-    add("nps", 0.9, 0.2)
+    add("cswm", 0.92, 0.4)
+    add("nps", 0.95, 0.2)
+    add("comet", 0.7, 0.6)
     add("simulator", 1, 1)
     add("nps", 1, 0.9, label="variant")
     add("lucky", 1, 0.9, diverged=1)
-    loss, best = findings(shift_tables(runs.board().tables))
+    loss, best, caveats = findings(shift_tables(runs.board().tables))
     assert (
-        "accuracy of 0.90 on scenes like those of training, and of 0.20 on its worst shift, “color”" in loss
+        "accuracy of 0.95 on scenes like those of training, and of 0.20 on its worst shift, “color”" in loss
     )
     assert f"relational has the highest accuracy, 0.900 against 0.700 for cswm, {outcome} We designed" in best
+    assert caveats.startswith("On blocks-shifts, comet did not master the training scenes")
+
+
+def test_the_site_leads_with_an_earlier_table_only_until_there_is_a_current_one(runs):
+    def add(model, error, **fields):
+        runs.add(model, [error] * 2, "particles-shifts", metrics={"adaptation_error_crowd": error}, **fields)
+
+    add("comet", 0.1, evaluator_version=1)
+    add("nps", 0.2, evaluator_version=1)
+    best, caveats = findings(shift_tables(runs.board().tables))
+    assert "comet has the lowest error" in best and "from an earlier version" in caveats
+    add("comet", 0.4, observation="masks")
+    add("nps", 0.3, observation="masks")
+    [best] = findings(shift_tables(runs.board().tables))
+    assert "nps has the lowest error" in best
 
 
 def test_an_anchor_names_the_same_table_whatever_is_added(runs):
@@ -67,8 +83,11 @@ def test_an_anchor_names_the_same_table_whatever_is_added(runs):
     after = {table.first.key: table.anchor for table in runs.board().tables}
     assert before.items() < after.items()
     assert len(set(after.values())) == 5
-    # A change to this value would break the links that people have made.
-    assert "hockey-state-cpu-2e8942" in before.values()
+
+
+def test_the_links_that_people_have_made_to_a_table_last(runs):
+    runs.add("cswm", [0.5], "hockey", task_version=1, evaluator_version=2)
+    assert runs.board().tables[0].anchor == "hockey-state-cpu-2e8942"
 
 
 def test_every_link_of_the_published_site_and_its_manual_has_a_target(runs, tmp_path):

@@ -5,7 +5,6 @@ from statistics import fmean
 
 import pytest
 
-from leaderboard.render.glossary import is_reference
 from leaderboard.render.grids import ARROWS, caption
 from leaderboard.render.notation import figure
 
@@ -42,7 +41,7 @@ def outcome(table, row, other):
 def test_our_model_stands_beside_the_best_baseline(tables, task, observation):
     table = tables[task, observation]
     ours = named(table, "relational")
-    whole = (row for row in table.rows if row.first.label in (None, "paper") and not is_reference(row))
+    whole = (row for row in table.rows if row.first.label in (None, "paper") and not row.reference)
     best = next(row for row in whole if row is not ours)
     own, theirs = (figure(row.scores[table.headline], ".3f") for row in (ours, best))
     line = f"| `{task}` | `{observation}` | {own} | `{best.name}`, {theirs} | {outcome(table, ours, best)} |"

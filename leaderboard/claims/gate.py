@@ -1,0 +1,47 @@
+"""The learning gate: a verdict may rest only on a model that beats the best trivial reference."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from leaderboard.records.learning import TRIVIAL
+from leaderboard.records.metrics import Direction
+from leaderboard.statistics.intervals import merit
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
+
+YARDSTICKS: dict[str, tuple[str, Direction]] = {
+    "adaptation": ("adaptation_error", "lower"),
+    "transitions": ("accuracy", "higher"),
+}
+"""By protocol, the metric on which a model must beat the reference."""
+
+Cause = Literal["did not learn", "diverged", "one seed", "no reference"]
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """Why the records do not show that a row's model learned."""
+
+    row: Row
+    cause: Cause
+    metric: str
+    reference: Row | None = None
+
+    @property
+    def lacks_records(self) -> bool:
+        return self.cause in ("one seed", "no reference")
+
+
+def shortfall(table: Table, row: Row) -> Shortfall | None:
+    """None if the row beats the table's best trivial reference, by the test that ranks use."""
+    metric, direction = YARDSTICKS[table.first.protocol]
+    if row.diverged:
+        return Shortfall(row, "diverged", metric)
+    references = [each for each in map(table.representative, TRIVIAL) if each and metric in each.scores]
+    if not references or metric not in row.scores:
+        return Shortfall(row, "no reference", metric)
+    best = max(references, key=lambda each: merit(each.scores[metric].mean, direction))
+    test = row.against(best, metric, direction)
+    if test is None or test.error is None:
+        return Shortfall(row, "one seed", metric, best)
+    return None if test.outcome == "better" else Shortfall(row, "did not learn", metric, best)
