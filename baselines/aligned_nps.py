@@ -34,7 +34,7 @@ USED_PENALTY, BARRED = 10.0, 1e30
 class AlignedNPS(Learner):
     """COSMOS changes only `keys`, and its ablation `values` too."""
 
-    version = 3
+    version = 4
     observations = ("state", "masks", "shuffled-masks", "sam")
     default_task = ("blocks-sticky-5", "masks")
     budgets = {

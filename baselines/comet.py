@@ -22,7 +22,7 @@ TIE = 0.1
 
 
 class Comet(nn.Module):
-    version = 2
+    version = 3
     history = 1
     default_task = ("particles", "state")
     budgets = {

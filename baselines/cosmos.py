@@ -13,7 +13,7 @@ from benchmarks.model import Setup
 
 
 class Cosmos(AlignedNPS):
-    version = 3
+    version = 4
     uses_symbols = True
     symbolic_values = False
 

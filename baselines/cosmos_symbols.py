@@ -6,7 +6,7 @@ from baselines.cosmos import Cosmos
 
 
 class CosmosSymbols(Cosmos):
-    version = 3
+    version = 4
     symbolic_values = True
 
     def values(self, slots: Tensor, keys: Tensor) -> Tensor:

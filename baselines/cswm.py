@@ -23,7 +23,7 @@ from benchmarks.model import Action, Setup, Window
 
 
 class CSWM(Learner):
-    version = 3
+    version = 4
     observations = ("state", "masks", "pixels")
     budgets = {
         "smoke": SMOKE,

@@ -13,7 +13,7 @@ from benchmarks.model import Action, Setup, Window
 
 
 class HOWM(Learner):
-    version = 2
+    version = 3
     observations = ("state", "masks", "shuffled-masks", "sam")
     default_task = ("blocks-sticky-5", "masks")
     budgets = {

@@ -24,7 +24,7 @@ KEY_WIDTH = 32
 
 
 class NPS(Learner):
-    version = 2
+    version = 3
     budgets = {
         "smoke": SMOKE,
         **three_minutes({"steps": 14_000}, {"steps": 21_000}),

@@ -134,7 +134,7 @@ class Gate(nn.Module):
 
 
 class Relational(nn.Module):
-    version = 1
+    version = 2
     history = 1
     default_task = ("blocks-shifts", "state")
     budgets = {

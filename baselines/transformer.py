@@ -13,7 +13,7 @@ from benchmarks.model import Action, Setup
 
 
 class Transformer(Learner):
-    version = 2
+    version = 3
     budgets = {
         "smoke": SMOKE,
         **three_minutes({"steps": 11_000}, {"steps": 11_000, "adapt_rate": 1e-2}),

@@ -37,5 +37,5 @@ PROTOCOLS = {
         ),
         needs_actions=True,
     ),
-    "adaptation": Protocol(version=2, headlines=("adaptation_error",), adapts=True),
+    "adaptation": Protocol(version=3, headlines=("adaptation_error",), adapts=True),
 }
