@@ -147,8 +147,9 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
         if standing.mean_rank:
             first, last = standing.mean_rank
             place = Cell(f"{first:.1f}" if first == last else f"{first:.1f}–{last:.1f}", (first + last) / 2)
+        name = standing.name + f" {remarks.MARK}" * standing.short_of_mastery
         cells = [
-            Cell(standing.name, detail=glossary.of_row(next(filter(None, standing.rows)))),
+            Cell(name, detail=glossary.of_row(next(filter(None, standing.rows)))),
             place,
             Cell(f"{standing.tasks}/{len(overview.tables)}", standing.tasks),
         ]
@@ -160,6 +161,7 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
     versions = span(table.first.task_version for table in overview.tables)
     backends = ", ".join(sorted({table.first.backend for table in overview.tables}))
     unanswerable = any(table.unanswerable for table in overview.tables)
+    falls_short = any(standing.short_of_mastery for standing in overview.standings)
     headlines = dict.fromkeys(table.headline + ARROWS[table.direction] for table in overview.tables)
     rows = [row for each in overview.standings for row in each.rows if row and not row.first.ceiling]
     sentences = [
@@ -167,7 +169,8 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
         f"Task version {versions}, budget {shared.budget}, simulator back end {backends}.",
         *remarks.on_versions(rows),
         *remarks.on_mastery(rows),
-        "A model that lacks a rank on some task has no mean rank, and is listed after those with more ranks.",
+        "A model with a gap has no mean rank, and is listed after those with more tasks.",
+        *(["A task whose training it has not mastered counts as a gap."] if falls_short else []),
         *(["Tasks that are not answerable count in no mean rank."] if unanswerable else []),
         *notes(rows),
         *(f"Several rows could stand for {name}, so none does." for name in overview.undecided),

@@ -85,13 +85,18 @@ def _of_tables(tables: Sequence[Table], unfiltered: Sequence[Table], kind: str, 
         )
     if metric:
         wanted = choose("metric", [metric], sorted({figure.metric for _, figure in found}))
-        return [(table.title, figure) for table, figure in found if figure.metric in wanted]
+        return [(_title(table), figure) for table, figure in found if figure.metric in wanted]
     usual = [
         (table, figure)
         for table, figure in found
         if figure.metric == {"shifts": table.headline, "adaptation": "adaptation"}.get(kind, figure.metric)
     ]
-    return [(table.title, figure) for table, figure in usual or found]
+    return [(_title(table), figure) for table, figure in usual or found]
+
+
+def _title(table: Table) -> str:
+    """A figure has no caption to say this in."""
+    return table.title + " · has earlier model versions" * any(row.earlier_model for row in table.rows)
 
 
 def save(drawn: Panels, out: Path) -> None:

@@ -20,8 +20,8 @@ def on_mastery(rows: Iterable[Row]) -> list[str]:
     if not metrics:
         return []
     return [
-        f"{MARK} marks a row that has not mastered training, and so has no rank on that task: its "
-        f"{' or '.join(metrics)} is under {MASTERY}."
+        f"{MARK} marks a row that has not mastered training: its {' or '.join(metrics)} is under "
+        f"{MASTERY}, so it has no rank."
     ]
 
 

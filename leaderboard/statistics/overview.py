@@ -17,6 +17,8 @@ class Standing:
     mean_rank: tuple[float, float] | None
     """The means of its first and last possible places. Only a model that can be ranked on every answerable
     task has them."""
+    short_of_mastery: bool = False
+    """Whether it has not mastered training on some answerable task."""
 
     @property
     def name(self) -> str:
@@ -90,4 +92,4 @@ def _standing(entrant: str, tables: list[Table]) -> Standing:
         return Standing(
             entrant, rows, (fmean(rank.first for rank in ranks), fmean(rank.last for rank in ranks))
         )
-    return Standing(entrant, rows, None)
+    return Standing(entrant, rows, None, any(row and row.short_of_mastery for _, row in counted))

@@ -6,6 +6,7 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.migration import CENTROID_NOTE
 from leaderboard.render.claims import reason
 from leaderboard.render.grids import caption, detail_grids, overview_grid, table_grid
+from leaderboard.render.plots import panels
 
 
 def texts(grid):
@@ -192,10 +193,11 @@ def test_rows_of_a_models_earlier_version_keep_their_table_and_are_named(runs):
         ("cswm", 0.3, "9"),
         ("copy", 1, "1"),
     ):
-        runs.add(model, [error] * 2, "hockey", model_version=version)
+        runs.add(model, [error] * 2, "hockey", model_version=version, curves={"adaptation": {1: error}})
     board = runs.board()
     for text in caption(board.tables[0]), overview_grid(board.overviews[0]).caption:
         assert "comet and cswm have had a new version since these runs." in text
+    assert "earlier model versions" in panels(board, "adaptation", None, None)[0][0]
     [claim] = [each for each in board.findings if each.claim.name == "comet-beats-nps-hockey"]
     assert reason(claim.claim, claim.ours).endswith("says. comet has had a new version since these runs.")
 
