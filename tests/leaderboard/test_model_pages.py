@@ -55,7 +55,7 @@ def test_every_ablation_of_our_model_is_listed(tables):
             whole, seeds = named(table, "relational"), {record.seed for record in row.records}
             mean = fmean(each.metrics[table.headline] for each in whole.records if each.seed in seeds)
             lines.append(
-                f"| `{row.first.label}` | `{table.task}`{ARROWS[table.direction]} | {mean:.3f} "
+                f"| `{row.first.label}` | `{table.first.task}`{ARROWS[table.direction]} | {mean:.3f} "
                 f"| {row.scores[table.headline].mean:.3f} | {outcome(table, whole, row)} |"
             )
     assert len(lines) == 7

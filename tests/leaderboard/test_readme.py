@@ -5,9 +5,10 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
-from leaderboard.render.glossary import is_reference
+from leaderboard.records.learning import MASTERY
 from leaderboard.render.lead import shift_tables
 from leaderboard.render.notation import figure
+from leaderboard.render.remarks import mark
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -27,13 +28,13 @@ def table_lines(board):
     columns = ["val_event_accuracy", *(blocks.shifts(blocks.headline)[shift] for shift in SHIFTS)]
     yield f"| model | training | {' | '.join(SHIFTS)} | `blocks-shifts` ↑ | `particles-shifts` ↓ |"
     yield "| --- |" + " ---: |" * (len(columns) + 2)
-    for row in sorted(blocks.rows, key=is_reference):
+    for row in sorted(blocks.rows, key=lambda row: (row.short_of_mastery, row.reference)):
         cells = [f"{row.scores[name].mean:.2f}" for name in columns]
         for table in (blocks, particles):
             own = by_model(table)[row.first.model]
             assert len(own.finished) == 5
             text = figure(own.scores[table.headline], ".3f")
-            cells.append(f"**{text}**" if own in table.best else text)
+            cells.append(f"**{text}**" if own in table.best else text + mark(own))
         yield f"| `{row.first.model}` | {' | '.join(cells)} |"
 
 
@@ -49,14 +50,14 @@ def statements(board):
     yield f"`cswm` falls from {mean('cswm', 'val_event_accuracy')} to {mean('cswm', 'event_accuracy_color')}"
     weakest = min(mean("relational", name) for name in blocks.shifts(blocks.headline).values())
     yield f"at least {weakest} on every shift"
-    ours, second, *_ = learned = [row for row in particles.rows if not is_reference(row)]
+    ours, second, *_ = (row for row in particles.rows if not row.reference)
     share = ours.scores[particles.headline].mean / second.scores[particles.headline].mean
     yield f"its error is {share:.0%} of that of `{second.name}`"
     assert ours.name == "relational"
 
     outcomes = Counter()
     for table in tables:
-        learned = [row for row in table.rows if not is_reference(row)]
+        learned = [row for row in table.ranks if not row.reference]
         outcomes.update(
             row.against(other, table.headline, table.direction).outcome
             for row, other in combinations(learned, 2)
@@ -65,9 +66,15 @@ def statements(board):
     verdicts = Counter(finding.paper.verdict for finding in board.findings)
     yield f"{len(board.findings)} claims of the two papers"
     yield (
-        f"{are(verdicts['reproduced'])} reproduced, {are(verdicts['not reproduced'])} not reproduced "
-        f"and {are(verdicts['inconclusive'])} inconclusive"
+        f"{are(verdicts['reproduced'])} reproduced, {are(verdicts['not reproduced'])} not reproduced, "
+        f"{are(verdicts['inconclusive'])} inconclusive and {are(verdicts['not tested'])} not tested"
     )
+    [team] = [each for each in board.tables if each.title == "blocks-team-5 · shuffled-masks · cpu"]
+    cosmos, copy = (
+        team.representative(*name).scores["accuracy"].mean for name in (("cosmos", "paper"), ["copy"])
+    )
+    yield f"on `blocks-team-5` its accuracy is {cosmos:.2f}, against {copy:.2f} for `copy`"
+    yield f"is under {MASTERY}"
     yield f"this one of {len((ROOT / 'examples/my_model.py').read_text(encoding='utf-8').splitlines())} lines"
 
 
@@ -75,6 +82,13 @@ def test_the_table_holds_the_published_figures(published_board):
     assert re.search(r"^\| model \|.*\n(?:\|.*\n)+", README, re.MULTILINE)[0].splitlines() == list(
         table_lines(published_board)
     )
+
+
+def test_the_figures_are_called_earlier_exactly_while_they_are(published_board):
+    blocks, particles = shift_tables(published_board.tables)
+    text = " ".join(README.split())
+    assert ("earlier version of the particles score" in text) == particles.earlier
+    assert ("earlier versions of the learned models" in text) == any(row.earlier_model for row in blocks.rows)
 
 
 def test_the_text_holds_the_published_figures_and_no_others(published_board):
