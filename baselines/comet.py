@@ -1,4 +1,4 @@
-"""COMET (Lei et al., 2024): mechanisms compete for the data; a classifier then learns when each applies."""
+"""COMET (Lei et al., 2024): mechanisms compete for the data; a composer then learns when each applies."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,17 +8,21 @@ from pydantic import NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, elu_
 
-from baselines.layers.competition import RESET_EVERY, RESET_UNTIL, reset_idle
+from baselines.layers.composers import PairComposer, SceneComposer
+from baselines.layers.graph import Rounds
 from baselines.layers.motion import Motion, coast, with_action
 from baselines.layers.networks import Bank
+from baselines.recipes import PARTICLES_SHIFTS, Recipes, When
 from baselines.replay import Replay
 from baselines.stage import Stage
-from baselines.training import COMET_PAPER, SMOKE, Count, Form, Share, Size, adam, three_minutes, train
+from baselines.training import COMET_PAPER, SMOKE, Count, Form, Share, Size, adam, train
 from benchmarks.data.devices import take
 from benchmarks.model import Action, Data, Setup, Window
 
-TIE = 0.1
-"""Errors this close, in units of the usual residual, are equally good."""
+TEMPERATURE = 0.05
+"""In units of the usual residual. A choice whose error is this close to the best is about as good."""
+PULL = 0.1
+"""The weight of the likelihood of the good choices, beside the expected error."""
 
 
 class Comet(nn.Module):
@@ -26,12 +30,21 @@ class Comet(nn.Module):
     history = 1
     default_task = ("particles", "state")
     budgets = {
-        "smoke": {**SMOKE, "warm_start": 5, "compose_steps": 4},
-        **three_minutes({"steps": 7_000, "compose_steps": 10_000}, {"steps": 22_000}),
-        "paper": {**COMET_PAPER, "width": 300, "warm_start": 2_000, "compose_steps": 50_000},
+        "smoke": {**SMOKE, "warm_start": 5, "compose_steps": 4, "compose_batch": 16, "compose_width": 16},
+        "paper": {**COMET_PAPER, "width": 300, "warm_start": 2_000}
+        | {"compose_steps": 50_000, "compose_batch": 1024, "compose_rate": 1e-4, "compose_width": 300},
     }
-    forms = {"paper": {"reset": False, "sees": "all", "label_horizon": 1, "replay": 0.0, "ties": False}}
-    earlier_settings = {1: {"sees": "changing"}}
+    forms = {"paper": {"sees": "all", "composer": "pairs", "target": "winner", "replay": 0.0}}
+    recipes: Recipes = [
+        (When(actions=True), {"batch": 400, "rate": 1e-2, "compose_steps": 3500}),
+        (When(domain="hockey"), {"steps": 1200, "compose_steps": 4000, "compose_batch": 64}),
+        (When(domain="particles"), {"steps": 2000, "batch": 2000, "compose_steps": 2500}),
+        (When(domain="particles"), {"adapt_steps": 300, "adapt_batch": 32, "adapt_rate": 3e-3}),
+        (PARTICLES_SHIFTS, {"steps": 3000, "compose_steps": 4000, "adapt_steps": 500}),
+        # The paper's composer learns only when it adapts, which leaves the competition more time.
+        (When(form="paper", actions=False), {"steps": 3000}),
+        (When(form="paper", actions=False), {"adapt_steps": 500, "adapt_batch": 32, "adapt_rate": 3e-3}),
+    ]
 
     @dataclass(frozen=True)
     class Settings:
@@ -42,57 +55,67 @@ class Comet(nn.Module):
         """What a mechanism reads of two objects: every feature, those that can change, or those and the
         object's kind without its appearance. Looks then decide when it applies, and not what it does."""
         width: Size = 64
-        steps: NonNegativeInt = 4000
-        batch: Size = 400
+        steps: NonNegativeInt = 1500
+        batch: Size = 1000
         """Transitions of one object each, drawn as windows of the task's horizon. Another `horizon` makes
         the windows longer or shorter, and leaves their number as it is."""
-        rate: PositiveFloat = 1e-2
+        rate: PositiveFloat = 3e-3
         warm_start: NonNegativeInt = 200
         horizon: Size | None = None
         """How many steps a winner must win. By default, the task's."""
-        reset: bool = True
-        compose_steps: NonNegativeInt = 4000
-        """For composing on the training data, where there is nothing to adapt to."""
-        adapt_steps: NonNegativeInt = 500
-        adapt_batch: Size = 32
-        adapt_rate: PositiveFloat = 3e-3
-        label_horizon: Size = 5
-        """The horizon of the winners that the classifier learns, unless `horizon` is shorter."""
+        composer: Literal["pairs", "scene"] = "scene"
+        """What the choice of a mechanism and a context may depend on."""
+        target: Literal["winner", "error"] = "error"
+        """Whether the composer learns to name the winner, or to lower the expected error of its choice."""
+        rounds: Rounds | None = None
+        """Of the scene composer's messages. By default 3 in a domain with actions, and otherwise 1."""
+        compose_width: Size = 48
+        """Of the scene composer. The other has `width`."""
+        compose_steps: NonNegativeInt = 8000
+        """On the training data. Where the model will adapt, the pair composer skips them, as in the paper."""
+        compose_batch: Size = 128
+        compose_rate: PositiveFloat = 3e-3
+        adapt_steps: NonNegativeInt = 100
+        adapt_batch: Size = 64
+        adapt_rate: PositiveFloat = 2e-3
         replay: Share = 0.5
-        """In a domain with actions: the share of the classifier's batch that repeats its worst steps."""
-        ties: bool = True
-        """In a domain with actions: whether the classifier may name any choice that ties with the winner."""
+        """In a domain with actions: the share of the composer's batch that repeats its worst steps."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self.setup, self.settings = setup, self.Settings(**setup.settings)
-        self.horizon = self.settings.horizon or setup.horizon
-        self.motion = Motion(setup.features, setup.roles)
+        settings, roles = self.settings, setup.roles
+        self.motion = Motion(setup.features, roles)
         inputs = setup.features + setup.action_features
-        width, count = self.settings.width, self.settings.mechanisms or setup.mechanisms
-        roles = setup.roles
+        width, count = settings.width, settings.mechanisms or setup.mechanisms
         hidden = {
             "all": set(),
             "changing": set(roles.constant),
             "behaviour": {*roles.constant, *roles.appearance} - set(roles.kind),
-        }[self.settings.sees]
+        }[settings.sees]
         seen = [feature for feature in range(inputs) if feature not in hidden]
         self.mechanism_inputs = [*seen, *(inputs + feature for feature in seen)]
         self.mechanisms = Bank(count, 2 * len(seen), width, width, self.motion.outputs, activation=elu_)
-        self.confidence = Bank(count, 2 * inputs, width, width, 1)
+        sizes, rounds = (setup.features, setup.action_features), 3 if setup.action_features else 1
+        self.confidence = (
+            PairComposer(*sizes, width, count)
+            if settings.composer == "pairs"
+            else SceneComposer(*sizes, settings.compose_width, count, settings.rounds or rounds)
+        )
 
     def fit(self, data: Data) -> None:
+        settings = self.settings
         self.motion.calibrate(data, ordered=True)
         self._compete(data)
-        if not self.setup.adapts:
-            self._compose(data, self.settings.compose_steps)
+        if settings.composer == "scene" or not self.setup.adapts:
+            self._compose(data, settings.compose_steps, settings.compose_batch, settings.compose_rate)
 
     def adapt(self, data: Data) -> None:
-        self._compose(data, self.settings.adapt_steps)
+        self._compose(data, self.settings.adapt_steps, self.settings.adapt_batch, self.settings.adapt_rate)
 
     def predict(self, slots: Tensor, action: Action | None) -> Tensor:
         pairs = self._pairs(slots[:, -1], action).flatten(0, 1)
-        best = self._confidences(pairs).flatten(1).argmax(1)
+        best = self._logits(slots[:, -1], action).argmax(1)
         rows = torch.arange(len(best), device=best.device)
         chosen = take(pairs[rows, best % pairs.shape[1]], self.mechanism_inputs)
         output = self.mechanisms.route(chosen, best // pairs.shape[1])
@@ -104,93 +127,75 @@ class Comet(nn.Module):
         return self.motion.advance(slots[:, -1, :, None, None], outputs.transpose(2, 3))
 
     def picks(self, slots: Tensor, action: Action | None) -> Tensor:
-        return self._confidences(self._pairs(slots[:, -1], action)).amax(-1).argmax(-1)
+        return self.confidence.logits(slots[:, -1], action, self.motion).amax(-1).argmax(-1)
 
-    def competition_loss(self, window: Window) -> tuple[Tensor, Tensor]:
-        """Eq. 5, as a mean over objects and steps, and how often each mechanism won.
+    def competition_loss(self, window: Window) -> Tensor:
+        """Eq. 5, as a mean over objects and steps.
 
         Only the winner has a gradient, so it is found without one and then run again on its own.
         """
-        pairs, target, seen = self._examples(window)
-        winner = self._choice_errors(pairs, target).argmin(1)
+        pairs, target, scored = self._examples(window)
+        with torch.no_grad():
+            winner = self._errors(pairs, target, scored).argmin(1)
         mechanism, context = winner // pairs.shape[2], winner % pairs.shape[2]
         chosen = take(pairs[torch.arange(len(pairs), device=pairs.device), :, context], self.mechanism_inputs)
-        error = (self.mechanisms.route(chosen, mechanism) - target).norm(dim=-1)
-        wins = error.new_zeros(self.mechanisms.count).index_add_(0, mechanism, seen.to(error.dtype))
-        return (error * seen[:, None]).mean(), wins
+        return ((self.mechanisms.route(chosen, mechanism) - target).norm(dim=-1) * scored).mean()
 
     def warm_start_loss(self, window: Window) -> Tensor:
         """Every mechanism learns from every context (C.1)."""
-        pairs, target, seen = self._examples(window)
-        return (self._errors(pairs, target) * seen[:, None, None]).mean()
+        return self._errors(*self._examples(window)).mean()
 
     def composition_losses(self, window: Window) -> Tensor:
-        """One a window: the negative log-likelihood of its winners, given its first frame (§3.3)."""
-        pairs, target, seen = self._examples(window)
-        logits = self._confidences(pairs[:, 0]).flatten(1)
-        errors = self._choice_errors(pairs, target)
-        if self.setup.action_features and self.settings.ties:
-            # On a grid many choices give the very same move, so any that ties with the winner is right.
-            wrong = errors > errors.amin(1, keepdim=True) + TIE
-            each = logits.logsumexp(1) - logits.masked_fill(wrong, -torch.inf).logsumexp(1)
-        else:
+        """The composer's loss on each window (§3.3), shape (batch,)."""
+        with torch.no_grad():
+            errors = self._errors(*self._examples(window))
+        logits = self._logits(window.slots[:, 0], window.action(0))
+        if self.settings.target == "winner":
             each = cross_entropy(logits, errors.argmin(1), reduction="none")
-        return (each * seen).view(len(window.slots), -1).mean(1)
+        else:
+            regret, chance = errors - errors.amin(1, keepdim=True), logits.log_softmax(1)
+            # The expected error alone has hardly any gradient towards a good choice that has become unlikely.
+            each = (chance.exp() * regret).sum(1) - PULL * (chance - regret / TEMPERATURE).logsumexp(1)
+        return (each.view(len(window.slots), -1) * window.scored[:, 0]).mean(1)
 
     def _compete(self, data: Data) -> None:
-        settings = self.settings
-        optimizer = adam(self.mechanisms.parameters())
-        windows = max(1, settings.batch // (self.setup.horizon * self.setup.objects))
-        wins = torch.zeros(self.mechanisms.count, device=self.setup.device)
+        settings, setup = self.settings, self.setup
+        windows = max(1, settings.batch // (setup.horizon * setup.objects))
 
         def loss(step: int) -> Tensor:
             with torch.no_grad():  # COMET never tunes its perception.
-                window = data.sample(windows, self.horizon + 1)
-            if step < settings.warm_start:
-                return self.warm_start_loss(window)
-            if settings.reset and step % RESET_EVERY == 0 and step < RESET_UNTIL * settings.steps:
-                reset_idle(self.mechanisms.parameters(), wins, optimizer)
-            value, won = self.competition_loss(window)
-            wins.add_(won)
-            return value
+                window = data.sample(windows, (settings.horizon or setup.horizon) + 1)
+            return (self.warm_start_loss if step < settings.warm_start else self.competition_loss)(window)
 
-        stage = Stage("competition_loss", self, self.setup, data, counters=[wins])
-        train(optimizer, loss, settings.steps, settings.rate, stage)
+        stage = Stage("competition_loss", self, setup, data)
+        train(adam(self.mechanisms.parameters()), loss, settings.steps, settings.rate, stage)
 
-    def _compose(self, data: Data, steps: int) -> None:
-        settings = self.settings
-        frames = min(self.horizon, settings.label_horizon) + 1
-        replay = Replay(
-            data, settings.adapt_batch, frames, settings.replay if self.setup.action_features else 0
-        )
+    def _compose(self, data: Data, steps: int, batch: int, rate: float, frames: int = 2) -> None:
+        replay = Replay(data, batch, frames, self.settings.replay if self.setup.action_features else 0)
         optimizer = adam(self.confidence.parameters())
         stage = Stage("composition_loss", self, self.setup, data, replay)
-        train(optimizer, lambda step: replay.mean(self.composition_losses), steps, settings.adapt_rate, stage)
+        train(optimizer, lambda step: replay.mean(self.composition_losses), steps, rate, stage)
 
     @torch.no_grad()
     def _examples(self, window: Window) -> tuple[Tensor, Tensor, Tensor]:
         """For each object of each window: its pairs (n, steps, contexts, inputs), what it must predict
-        (n, steps, outputs), and whether it stays in the frame."""
+        (n, steps, outputs), and whether each step counts (n, steps)."""
         now, then = window.slots[:, :-1], window.slots[:, 1:]
         target = self.motion.in_units(then - coast(now, self.setup.roles))
-        pairs, target = (
-            each.transpose(1, 2).flatten(0, 1) for each in (self._pairs(now, window.actions), target)
+        pairs, target, scored = (
+            each.transpose(1, 2).flatten(0, 1)
+            for each in (self._pairs(now, window.actions), target, window.scored)
         )
-        return pairs, target, window.visible.all(1).flatten()
-
-    @torch.no_grad()
-    def _choice_errors(self, pairs: Tensor, target: Tensor) -> Tensor:
-        """(n, choices), where a choice is mechanism × contexts + context."""
-        return self._errors(pairs, target).flatten(1)
+        return pairs, target, scored
 
     def _pairs(self, slots: Tensor, action: Action | None) -> Tensor:
         return self.motion.pairs(with_action(slots, action))
 
-    def _errors(self, pairs: Tensor, target: Tensor) -> Tensor:
-        """(n, mechanisms, contexts): the Euclidean error, averaged over the window."""
-        outputs = self.mechanisms(take(pairs, self.mechanism_inputs))
-        return (outputs - target[:, :, None, None]).norm(dim=-1).mean(1).mT
+    def _errors(self, pairs: Tensor, target: Tensor, scored: Tensor) -> Tensor:
+        """The Euclidean error over the window, (n, choices). A choice is mechanism × contexts + context."""
+        errors = (self.mechanisms(take(pairs, self.mechanism_inputs)) - target[:, :, None, None]).norm(dim=-1)
+        return (errors * scored[..., None, None]).mean(1).mT.flatten(1)
 
-    def _confidences(self, pairs: Tensor) -> Tensor:
-        """Eq. 4: (..., contexts, inputs) → (..., mechanisms, contexts)."""
-        return self.confidence(pairs)[..., 0].mT
+    def _logits(self, slots: Tensor, action: Action | None) -> Tensor:
+        """For each object of each scene, (n, choices)."""
+        return self.confidence.logits(slots, action, self.motion).flatten(0, 1).flatten(1)

@@ -9,15 +9,15 @@ from torch import Tensor
 from baselines.layers.extractor import ObjectExtractor
 from baselines.layers.graph import GraphNetwork, Rounds
 from baselines.layers.motion import with_action
+from baselines.recipes import PARTICLES_SHIFTS, When
 from baselines.training import (
     COMET_PAPER,
     PAPER_FORM,
     SMOKE,
-    VERSION_1,
     Learner,
     Schedule,
     Size,
-    three_minutes,
+    whole_step_counts,
 )
 from benchmarks.model import Action, Setup, Window
 
@@ -27,13 +27,16 @@ class CSWM(Learner):
     observations = ("state", "masks", "pixels")
     budgets = {
         "smoke": SMOKE,
-        **three_minutes({"steps": 8_000}, {"steps": 24_000}),
         "cpu/pixels": {"steps": 3000, "adapt_steps": 400, "adapt_rate": 3e-3},
         "paper": {**COMET_PAPER, "width": 512, "rate": 5e-4},
     }
 
     forms = {"paper": {**PAPER_FORM, "edge_actions": False, "rounds": 1, "embedding": 4, "move_hinge": 0.0}}
-    earlier_settings = {1: {**VERSION_1, "rounds": 1, "move_hinge": 0.0}, 2: {"move_hinge": 0.0}}
+    recipes = [
+        *Learner.recipes,
+        (PARTICLES_SHIFTS, {"steps": 24_000}),
+        (When(form="paper", actions=False, pixels=False), {"steps": 4000, "batch": 512}),
+    ]
 
     @dataclass(frozen=True)
     class Settings(Schedule):
@@ -77,7 +80,7 @@ class CSWM(Learner):
         action = window.action(0)
         losses = self.contrastive_loss(self(now, action), then, now, now.roll(1, 0))
         if action is None:
-            return losses
+            return losses * whole_step_counts(window)
         moved = (window.pixels[:, 0] != window.pixels[:, 1]).flatten(1).any(1)
         too_still = torch.relu(self.settings.move_hinge - self._energies(now, then))
         return losses + moved * (too_still * action.values.any(-1)).sum(-1)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from baselines.replay import Replay, Source
 from baselines.stage import Stage
-from baselines.training import Share, Size, adam, train
+from baselines.training import Share, Size, adam, train, whole_step_counts
 from benchmarks.model import Action, Data, Setup, Window
 
 SMOKE = {"steps": 10, "adapt_steps": 4, "batch": 8, "width": 16}
@@ -60,7 +60,10 @@ class FrameLearner(nn.Module):
         self.learn(data, self.settings.adapt_steps, self.settings.adapt_rate)
 
     def learn(self, data: Data, steps: int, rate: float) -> None:
+        def losses(window: Window) -> Tensor:
+            return self.losses(window) * whole_step_counts(window)
+
         share = self.settings.replay if self.setup.action_features else 0
         replay = Replay(self.examples(data), self.settings.batch, 2, share)
         stage = Stage("loss", self, self.setup, data, replay)
-        train(adam(self.parameters()), lambda _: replay.mean(self.losses), steps, rate, stage)
+        train(adam(self.parameters()), lambda _: replay.mean(losses), steps, rate, stage)

@@ -17,7 +17,7 @@ SOURCES = ((1, 1), (0, 1), (2, 1), (1, 0), (1, 2))
 
 
 class FrameTransformer(FrameLearner):
-    version = 1
+    version = 2
     budgets = {
         "smoke": SMOKE,
         # These tasks have a 4 × 4 grid, and a block can move only by whole patches.

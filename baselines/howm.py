@@ -7,7 +7,8 @@ from torch import Tensor
 
 from baselines.layers.action_attention import ActionAttention
 from baselines.layers.graph import GraphNetwork, Rounds
-from baselines.training import COSMOS_PAPER, PAPER_FORM, SMOKE, VERSION_1, Learner, Schedule, three_minutes
+from baselines.recipes import BLOCKS_SHIFTS, PARTICLES_SHIFTS
+from baselines.training import COSMOS_PAPER, PAPER_FORM, SMOKE, Learner, Schedule
 from benchmarks.metrics.matching import align
 from benchmarks.model import Action, Setup, Window
 
@@ -18,12 +19,11 @@ class HOWM(Learner):
     default_task = ("blocks-sticky-5", "masks")
     budgets = {
         "smoke": SMOKE,
-        **three_minutes({"steps": 8_000}, {"steps": 24_000}),
         "paper": {**COSMOS_PAPER, "width": 512},
     }
 
     forms = {"paper": {**PAPER_FORM, "edge_actions": False, "rounds": 1}}
-    earlier_settings = {1: {**VERSION_1, "rounds": 1}}
+    recipes = [*Learner.recipes, (BLOCKS_SHIFTS, {"steps": 8_000}), (PARTICLES_SHIFTS, {"steps": 24_000})]
 
     @dataclass(frozen=True)
     class Settings(Schedule):

@@ -19,7 +19,7 @@ SIDE, PATCH = 64, 8
 
 
 class JEPA(FrameLearner):
-    version = 1
+    version = 2
     budgets = {
         "smoke": {**SMOKE, "latent": 8, "channels": 4},
         "paper": {"steps": 200_000, "batch": 512, "rate": 5e-4, "width": 1024, "latent": 128, "channels": 128}

@@ -320,11 +320,15 @@ class Relational(nn.Module):
         return Scene(state, take(slots, self.attribute_features), torch.cat(geometry, -1))
 
     def _examples(self, window: Window, chosen: list[int] | None = None) -> tuple[Scene, Tensor, Tensor]:
-        """Scenes and targets, both (batch, steps, objects, ...), and who stays in the frame throughout."""
+        """Scenes and targets, both (batch, steps, objects, ...), and whose steps all count."""
         steps = slice(None) if chosen is None else columns(chosen, window.slots)
         now, then = window.slots[:, :-1][:, steps], window.slots[:, 1:][:, steps]
         scene = self._scene(now, None if window.actions is None else window.actions[:, steps])
-        return scene, self.motion.in_units(then - coast(now, self.setup.roles)), window.visible.all(1)
+        return (
+            scene,
+            self.motion.in_units(then - coast(now, self.setup.roles)),
+            window.scored[:, steps].all(1),
+        )
 
     def _laws(self, scene: Scene) -> Tensor:
         """Every mechanism with every partner: (..., objects, others, mechanisms, outputs)."""

@@ -27,8 +27,8 @@ class Pool:
 
     def sample(self, batch: int, frames: int) -> Window:
         rows = torch.randint(len(self.tensors[0]), (batch,), device=self.tensors[0].device)
-        slots, visible, *actions = (each[rows] for each in self.tensors)
-        return Window(slots, Action(*actions) if actions else None, visible)
+        slots, visible, scored, *actions = (each[rows] for each in self.tensors)
+        return Window(slots, Action(*actions) if actions else None, visible, scored=scored)
 
 
 class Replay:
@@ -70,10 +70,11 @@ class Replay:
 
 def _tensors(window: Window) -> list[Tensor]:
     actions = [] if window.actions is None else [window.actions.values, window.actions.keys]
-    return [each for each in (window.slots, window.visible, *actions, window.pixels) if each is not None]
+    tensors = (window.slots, window.visible, window.scored, *actions, window.pixels)
+    return [each for each in tensors if each is not None]
 
 
 def _joined(window: Window, more: list[Tensor]) -> Window:
-    slots, visible, *rest = (torch.cat(pair) for pair in zip(_tensors(window), more, strict=True))
+    slots, visible, scored, *rest = (torch.cat(pair) for pair in zip(_tensors(window), more, strict=True))
     pixels = None if window.pixels is None else rest.pop()
-    return Window(slots, Action(*rest) if rest else None, visible, pixels)
+    return Window(slots, Action(*rest) if rest else None, visible, pixels, scored)

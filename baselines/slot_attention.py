@@ -3,7 +3,7 @@
 It is then frozen, and a transformer learns to move the slots.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from pydantic import NonNegativeInt, PositiveFloat
@@ -23,7 +23,7 @@ HEADS, ENCODED_AT_ONCE = 4, 64
 
 
 class SlotAttention(FrameLearner):
-    version = 1
+    version = 2
     unordered = True
     budgets = {
         "smoke": {**SMOKE, "slot_steps": 5, "slot_batch": 4, "code": 8, "encoded": 32},
@@ -104,7 +104,7 @@ class SlotAttention(FrameLearner):
             window = data.sample(ENCODED_AT_ONCE, 2)
             assert window.pixels is not None
             now, then = self.encode(window.pixels.flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
-            windows.append(Window(torch.stack([now, align(then, now)], 1), window.actions, window.visible))
+            windows.append(replace(window, slots=torch.stack([now, align(then, now)], 1), pixels=None))
         return Pool(windows)
 
     def losses(self, window: Window) -> Tensor:

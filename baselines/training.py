@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 
 from baselines.layers.motion import Motion, coast
+from baselines.recipes import Recipes, When
 from baselines.replay import Replay
 from baselines.stage import Stage
 from benchmarks.metrics.matching import align
@@ -40,12 +41,11 @@ COMET_PAPER = {"batch": 1024, "rate": 1e-4, "adapt_batch": 1024, "adapt_rate": 1
 COMET_PAPER |= {"steps": 100_000, "adapt_steps": 5_000}
 COSMOS_PAPER = {"batch": 64, "steps": 75_000, "rate": 3e-4, "adapt_steps": 5_000, "adapt_rate": 3e-4}
 PAPER_FORM: dict[str, Any] = {"loss": "squared", "replay": 0.0}
-VERSION_1: dict[str, Any] = {"adapt_transitions": 0}
 
 
-def three_minutes(blocks: dict[str, Any], particles: dict[str, Any]) -> dict[str, Any]:
-    """Budgets for the two shift tasks, on which every model trains for about as long on one core."""
-    return {"cpu/blocks-shifts": blocks, "cpu/particles-shifts": particles}
+def whole_step_counts(window: Window) -> Tensor:
+    """For a loss on whole frames: whether the first step counts for every object in them, (batch,)."""
+    return (window.scored[:, 0] == window.visible[:, :2].all(1)).all(1)
 
 
 def adam(parameters: Iterable[nn.Parameter]) -> torch.optim.Adam:
@@ -97,7 +97,7 @@ class Schedule:
     width: Size = 64
     loss: Literal["squared", "absolute", "both"] | None = None
     """The papers' is squared. By default both where there are actions: the squared error finds the rare
-    moves, and the absolute one makes them precise. Elsewhere absolute, or bounces would drown the forces."""
+    moves, and the absolute one makes them precise. Elsewhere absolute, which large, rare errors sway less."""
     replay: Share = 0.5
     """In a domain with actions: the share of a batch that repeats badly predicted steps."""
 
@@ -107,7 +107,11 @@ class Learner(nn.Module):
 
     history = 1
     Settings: type[Any] = Schedule
-    earlier_settings = {1: VERSION_1}
+    recipes: Recipes = [
+        # An episode of hockey is long, yet full fine-tuning on ten of them still overfits.
+        (When(budget=None, domain="hockey"), {"adapt_transitions": 2500}),
+        (When(domain="hockey"), {"adapt_rate": 1e-3}),
+    ]
 
     def __init__(self, setup: Setup, features: int | None = None) -> None:
         super().__init__()
@@ -131,7 +135,7 @@ class Learner(nn.Module):
         # From the start, the absolute error would teach a model that nothing ever moves.
         squared, absolute = {"squared": (1, 0), "absolute": (0, 1), "both": (1, self.share_trained)}[kind]
         each = (squared * error.square() + absolute * error.abs()).sum(-1)
-        return (each * window.visible.all(1)).mean(1)
+        return (each * window.scored[:, 0]).mean(1)
 
     def pixel_loss(self, data: Data) -> Tensor:
         """COSMOS's objective, which also tunes the perception."""
@@ -168,7 +172,7 @@ class Learner(nn.Module):
         if self.setup.image:
             return
         window = data.sample(SHRINK_WINDOWS, 2)
-        now, seen = window.slots[:, 0], window.visible.all(1)
+        now, seen = window.slots[:, 0], window.scored[:, 0]
         coasting, predicted = coast(now, self.setup.roles), self.eval()(now, window.action(0))
         self.train()
         target = self.target(window, predicted)

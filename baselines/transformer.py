@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from baselines.layers.attention import Block, check_heads
 from baselines.layers.motion import with_action
 from baselines.layers.networks import mlp
-from baselines.training import COMET_PAPER, SMOKE, Count, Learner, Schedule, three_minutes
+from baselines.recipes import BLOCKS_SHIFTS, PARTICLES_SHIFTS
+from baselines.training import COMET_PAPER, SMOKE, Count, Learner, Schedule
 from benchmarks.model import Action, Setup
 
 
@@ -16,9 +17,13 @@ class Transformer(Learner):
     version = 3
     budgets = {
         "smoke": SMOKE,
-        **three_minutes({"steps": 11_000}, {"steps": 11_000, "adapt_rate": 1e-2}),
         "paper": {**COMET_PAPER, "width": 256, "layers": 4, "heads": 8},
     }
+    recipes = [
+        *Learner.recipes,
+        (BLOCKS_SHIFTS, {"steps": 11_000}),
+        (PARTICLES_SHIFTS, {"steps": 11_000, "adapt_rate": 1e-2}),
+    ]
 
     @dataclass(frozen=True)
     class Settings(Schedule):

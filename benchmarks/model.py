@@ -141,9 +141,16 @@ class Window:
     actions: Action | None
     """(batch, frames − 1, objects, ...): action t leads from frame t to frame t + 1."""
     visible: Tensor
-    """(batch, frames, objects): whether the object is in the frame. Only those that are get scored."""
+    """(batch, frames, objects): whether the object is in the frame."""
     pixels: Tensor | None = None
     """(batch, frames, channels, height, width) in [0, 1], with `pixels` or a perception that is tuned."""
+    scored: Tensor = None  # type: ignore[assignment]
+    """(batch, frames − 1, objects): whether each object's step counts. It does unless the object is out of
+    the frame at either end, or bounces off a wall. Left out, it follows from `visible`."""
+
+    def __post_init__(self) -> None:
+        if self.scored is None:
+            object.__setattr__(self, "scored", self.visible[:, :-1].logical_and(self.visible[:, 1:]))
 
     def action(self, step: int) -> Action | None:
         """The action that follows frame `step`, as `predict` takes it."""

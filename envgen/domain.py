@@ -90,7 +90,7 @@ class Layout:
     window: int = 1
     """How many steps one mechanism must last to count toward disentanglement."""
     unscored_events: tuple[str, ...] = ()
-    """Rollouts that cross one of these events are left out of the headline score."""
+    """The steps of these events do not count in the headline score. See `Domain.takes_part`."""
     fixed_objects: tuple[int, ...] = ()
     """The stored objects that can never move. Position errors leave them out."""
     actions_by_shape: bool = False
@@ -218,6 +218,11 @@ class Domain(ABC, Generic[S]):
         """The best prediction of the next (n, objects, features) states by the true rules, given each
         episode's `env_id`. None where the domain has no such rules to offer."""
         return None if action_id is None else self.step(state, action_id)
+
+    def takes_part(self, state: Floats, following: Floats) -> Bools:
+        """Given (n, objects, features) states round steps of `Layout.unscored_events`: which objects the
+        event happens to, (n, objects). The step still counts for the others."""
+        return np.ones(state.shape[:2], bool)
 
     def rival_steps(self, state: Floats, action_id: Ints) -> dict[str, Floats]:
         """With actions: the next positions under each wrong rule that is as plain as the true one."""

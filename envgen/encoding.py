@@ -4,7 +4,7 @@ import codecs
 import io
 import sys
 
-STAND_INS = {"↑": "^", "↓": "v", "±": "~", "–": "-", "·": "|", "×": "x", "…": "."}
+STAND_INS = {"↑": "^", "↓": "v", "±": "~", "–": "-", "·": "|", "×": "x", "…": ".", "†": "+"}
 """One character for one, so that a table's columns stay in line."""
 HANDLER = "compworld"
 

@@ -28,7 +28,7 @@ class MyModel(nn.Module):
             window = data.sample(batch=128, frames=2)
             error = self.predict(window.slots[:, :1], window.action(0)) - window.slots[:, 1]
             optimizer.zero_grad()
-            error[window.visible.all(1)].square().mean().backward()
+            error[window.scored[:, 0]].square().mean().backward()
             optimizer.step()
 
     def adapt(self, data):

@@ -30,17 +30,10 @@ pixels() {
   sweep 3 blocks-shifts,blocks-team-5 $IMAGE_REFERENCES,cswm,frame-transformer,jepa,slot-attention --observation pixels
 }
 
-# fine-tuned SEEDS MODELS. On hockey these models adapt gently on more data; docs/models.md says why.
-fine-tuned() {
-  sweep "$1" particles,traffic "$2"
-  sweep "$1" hockey "$2" --set adapt_transitions=2500
-}
-
 adaptation() {
   paper 8 $ADAPTING comet,nps,cswm
-  sweep 8 $ADAPTING $REFERENCES,relational,comet
-  fine-tuned 8 nps,cswm
-  fine-tuned 3 cosmos,aligned-nps,transformer
+  sweep 8 $ADAPTING $REFERENCES,relational,comet,nps,cswm
+  sweep 3 $ADAPTING cosmos,aligned-nps,transformer
 }
 
 # Tables 2 and 3 of the COSMOS paper.

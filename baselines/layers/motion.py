@@ -26,6 +26,14 @@ def with_action(slots: Tensor, action: Action | None) -> Tensor:
     return slots if action is None else torch.cat([slots, action.values], -1)
 
 
+def with_actions(slots: Tensor, action: Action | None) -> Tensor:
+    """The same, followed by the scene's action, so that every object knows its direction."""
+    if action is None:
+        return slots
+    shared = action.values.sum(-2, keepdim=True).expand_as(action.values)
+    return torch.cat([slots, action.values, shared], -1)
+
+
 def others(features: Tensor) -> Tensor:
     """(..., objects, F) → (..., objects, objects − 1, F). An object that is alone has itself for company."""
     count = features.shape[-2]
@@ -72,7 +80,7 @@ class Motion(nn.Module):
             window = data.sample(CALIBRATION_WINDOWS, 2)
             now, then = window.slots.unbind(1)
             residual = (then if ordered else align(then, now)) - coast(now, self.roles)
-            residuals.append(residual[window.visible.all(1)])
+            residuals.append(residual[window.scored[:, 0]])
         for group in groups:
             size = torch.cat(residuals)[:, group].square().sum(1).mean().sqrt()
             self.unit[group] = size.nan_to_num(1).clamp(min=SMALLEST_UNIT)

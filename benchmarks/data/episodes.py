@@ -1,5 +1,6 @@
 """One split as the evaluator holds it: states, actions and labels, with the objects shuffled."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +85,25 @@ class Episodes:
         if self.view.ordered:
             return torch.from_numpy(draws.random((episode.max() + 1, objects)).argsort(1)[episode])
         return torch.from_numpy(draws.random((len(episode), objects)).argsort(1))
+
+    @cached_property
+    def left_out(self) -> Tensor:
+        """(frames, objects): whether an unscored event, such as a bounce, befalls it in the next step."""
+        domain, state = self.dataset.domain, self.state.numpy()
+        events = [self.names.event.index(name) for name in domain.layout.unscored_events]
+        rows = np.flatnonzero(np.isin(self.event.numpy(), events) & (self.remaining.numpy() > 0))
+        befallen = np.zeros(self.visible.shape, bool)
+        befallen[rows] = domain.takes_part(state[rows], state[rows + 1])
+        return torch.from_numpy(befallen).gather(1, self.order)
+
+    @property
+    def scored(self) -> Tensor:
+        """(frames, objects): whether the next step counts, as in `Window.scored`."""
+        return self.visible & self.visible.roll(-1, 0) & ~self.left_out
+
+    def undisturbed(self, starts: Tensor, steps: int) -> Tensor:
+        """(starts, objects): whether none of the object's next steps is left out."""
+        return ~self.left_out[starts[:, None] + torch.arange(steps)].any(1)
 
     def action(self, index: Tensor, action_id: Tensor | None = None) -> Action | None:
         """The action taken at these frames, or another in its place, in the form that a model gets."""

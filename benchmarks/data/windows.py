@@ -43,12 +43,13 @@ class Windows:
         slots: Tensor,
         actions: Action | None,
         visible: Tensor,
+        scored: Tensor,
         remaining: Tensor,
         seed: int,
         device: torch.device,
     ) -> None:
         self._slots, self._visible, self._remaining = slots.to(device), visible.to(device), remaining
-        self._actions = None if actions is None else actions.to(device)
+        self._scored, self._actions = scored.to(device), None if actions is None else actions.to(device)
         self._generator = torch.Generator().manual_seed(seed)
         self._device = device
         self._starts: dict[int, Tensor] = {}
@@ -64,7 +65,7 @@ class Windows:
         if self.frames and self._device.type != "cpu":  # On a CPU the reading would only slow the model.
             self.frames.expect(self._draw(batch, frames, self._generator.clone_state()))
         actions = None if self._actions is None else self._actions[there[:, :-1]]
-        return Window(slots, actions, self._visible[there], pixels)
+        return Window(slots, actions, self._visible[there], pixels, self._scored[there[:, :-1]])
 
     def observe(self, index: Tensor, there: Tensor) -> tuple[Tensor, Tensor | None]:
         """The slots and the pixels of these (batch, frames) frames. `there` is `index` on the device."""

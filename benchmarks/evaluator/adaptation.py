@@ -154,8 +154,8 @@ class Adaptation:
                         return
                     predictor = self._predictor(model)
                     errors.append(rollout_errors(predictor, scored, starts))
-                    if not all_starts.equal(starts):
-                        all_errors.append(rollout_errors(predictor, scored, all_starts))
+                    if scored.dataset.domain.layout.unscored_events:
+                        all_errors.append(rollout_errors(predictor, scored, all_starts, all_events=True))
                     advance(1)
                 curve[size] = float(torch.cat(errors)[:, -1].mean())
                 with_all_events += [float(torch.cat(all_errors)[:, -1].mean())] if all_errors else []

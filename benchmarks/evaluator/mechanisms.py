@@ -28,7 +28,7 @@ def score_disentanglement(
     steps = episodes.dataset.domain.layout.window
     starts = fixed_subset(window_starts(episodes.remaining, steps + 1), budget.windows)
     index = starts[:, None] + torch.arange(steps)
-    seen = episodes.visible[index].all(1) & episodes.visible[starts + steps]
+    seen = episodes.scorable[starts] & episodes.scored[index].all(1)
     steady = seen.clone()
     for label in (episodes.mechanism, episodes.context):
         steady &= (label[index] == label[starts, None]).all(1)
@@ -56,7 +56,7 @@ def score_disentanglement(
 def score_picks(predictor: Predictor, episodes: PerceivedEpisodes, budget: Budget, scores: Scores) -> None:
     starts = fixed_subset(window_starts(episodes.remaining, 2), budget.windows)
     picks = predictor.picks(episodes.history(starts, predictor.history), episodes.action(starts))
-    seen = episodes.visible[starts]
+    seen = episodes.scorable[starts] & ~episodes.left_out[starts]
     picked, which = picks.unique(return_inverse=True)
     counts = _tally(episodes, starts, which, len(picked), seen)
     scores.add("disentanglement_predicted", matched_accuracy(counts), int(seen.sum()))

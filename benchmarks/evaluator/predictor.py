@@ -120,11 +120,18 @@ def in_right_cells(episodes: PerceivedEpisodes, predicted: Tensor, index: Tensor
     return offsets(episodes, predicted, index).abs().amax(-1) < 0.5
 
 
-def position_errors(episodes: PerceivedEpisodes, rollout: Tensor, starts: Tensor) -> Tensor:
-    """(starts, steps): the mean distance over the scorable objects, or NaN where there are none."""
-    errors = []
+def position_errors(
+    episodes: PerceivedEpisodes, rollout: Tensor, starts: Tensor, *, all_events: bool = False
+) -> Tensor:
+    """(starts, steps): the mean distance over the scorable objects, or NaN where there are none.
+
+    Unless `all_events`, an object that bounces at any step of its rollout is left out of the whole rollout.
+    """
+    errors, counted = [], episodes.scorable[starts]
+    if not all_events:
+        counted &= episodes.undisturbed(starts, rollout.shape[1])
     for step, predicted in enumerate(rollout.unbind(1), 1):
         distance = offsets(episodes, predicted, starts + step).norm(dim=-1)
-        scored = episodes.scorable[starts] & episodes.scorable[starts + step]
+        scored = counted & episodes.scorable[starts + step]
         errors.append(distance.where(scored, torch.nan).nanmean(1))
     return torch.stack(errors, 1)

@@ -19,6 +19,7 @@ from benchmarks.perception.pretrained import require
 from benchmarks.perception.settings import mask_settings, pixel_settings
 from benchmarks.perception.state import VERSION as STATE_VERSION
 from benchmarks.perception.state import State
+from benchmarks.perception.symbols import VERSION as SYMBOLS_VERSION
 from benchmarks.perception.symbols import vocabulary
 from envgen.domain import Domain
 from envgen.errors import InputError
@@ -61,6 +62,7 @@ def describe(
     if uses_symbols:
         vocabulary(domain.names("train"))
         require("vision", "Naming symbols from images")
+        settings["symbols_version"] = SYMBOLS_VERSION
     else:  # Dropped, not refused, so that one sweep can hold models with and without symbols.
         del settings["symbols_model"]
     if observation == "sam" and sam_checkpoint is None:

@@ -101,7 +101,9 @@ class Perception(ABC):
     def windows(self, episodes: Episodes, seed: int) -> Windows:
         """What a model learns from."""
         slots, actions = self.shuffled_slots(episodes), episodes.all_actions()
-        return Windows(slots, actions, episodes.visible, episodes.remaining, seed, self.device)
+        return Windows(
+            slots, actions, episodes.visible, episodes.scored, episodes.remaining, seed, self.device
+        )
 
     def follow(self, model: Model, probed_on: Episodes) -> bool:
         """Catch up with a model that has just learned or been loaded. True if the slots have changed.

@@ -18,6 +18,10 @@ from envgen.progress import progress
 log = logging.getLogger(__name__)
 
 PROMPTS = {"color": "a {} shape on a black background", "shape": "a {} on a black background"}
+VERSION = 2
+"""Goes up whenever a change here can change a name. Version 1 had no `PHRASES`."""
+PHRASES = {"circle": "solid disc", "ring": "donut shape", "diamond": "rhombus"}
+"""Asked with the bare words, the default model calls every ring a circle and every diamond a square."""
 MARGIN = 0.25
 """Black round a crop, as a share of its side."""
 WIDTH, STEPS, BATCH, RATE = 64, 600, 256, 1e-2
@@ -31,6 +35,12 @@ def vocabulary(names: Names) -> dict[str, list[str]]:
     if not words:
         raise InputError("This domain has no colours or shapes to name. Use --observation state.")
     return words
+
+
+def phrased(words: Mapping[str, list[str]], version: int) -> dict[str, list[str]]:
+    """The vocabulary as it is put to the vision-language model."""
+    phrases = PHRASES if version > 1 else {}
+    return {name: [phrases.get(word, word) for word in each] for name, each in words.items()}
 
 
 def name_crops(model_name: str, crops: Tensor, words: Mapping[str, list[str]]) -> Tensors:

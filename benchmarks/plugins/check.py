@@ -43,7 +43,7 @@ def check_model(
         except MalformedModel as error:
             return [str(error)]
         for name, seen in _cases(plugin, tasks, observation):
-            values = plugin.settings("smoke", settings or {}, seen)
+            values = plugin.settings("smoke", settings or {}, seen, domain=tasks[name].simulator("smoke"))
             perception, adapts = (
                 _perception(plugin, tasks[name], seen),
                 PROTOCOLS[tasks[name].protocol].adapts,

@@ -12,13 +12,16 @@ from importlib import import_module
 from importlib.metadata import EntryPoint
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchmarks.plugins.blame import blaming
 from benchmarks.plugins.conformance import check_class
 from benchmarks.plugins.versions import Version, own_bases, version_of
 from envgen.errors import InputError, unknown
 from envgen.registry import installed, is_ours
+
+if TYPE_CHECKING:
+    from envgen.domain import Domain
 
 GROUP = "compworld.models"
 
@@ -62,15 +65,24 @@ class Plugin:
             )
 
     def settings(
-        self, budget: str, overrides: Mapping[str, Any], observation: str = "", task: str = ""
+        self,
+        budget: str,
+        overrides: Mapping[str, Any],
+        observation: str = "",
+        task: str = "",
+        domain: "Domain[Any] | None" = None,
     ) -> dict[str, Any]:
-        """The class's defaults, then its values for the chosen form and for the budget, then the user's."""
+        """The class's defaults, then its values for the form, the data and the budget, then the user's."""
         from pydantic import TypeAdapter, ValidationError
 
         budgets = getattr(self.model_type, "budgets", {})
-        # The forms are the baselines' own. A user's class may have a setting or an attribute of that name.
-        forms = getattr(self.model_type, "forms", {}) if self.version.baseline else {}
-        given = dict(forms.get(str(overrides.get("form")), {}))
+        given: dict[str, Any] = {}
+        # Forms and recipes are the baselines' own. A user's class may have attributes of those names.
+        if self.version.baseline:
+            form = str(overrides.get("form", "improved"))
+            given |= getattr(self.model_type, "forms", {}).get(form, {})
+            for when, values in getattr(self.model_type, "recipes", ()):
+                given |= values if domain and when.holds(budget, form, observation, domain) else {}
         for key in (budget, f"{budget}/{task}", f"{budget}/{observation}"):
             given |= budgets.get(key, {})
         given |= overrides

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.data.tensor_files import load_checked, serialise
+from benchmarks.migrations import checkpoint_from_format_1, stored_model
 from benchmarks.model import Model
 from benchmarks.plugins.loading import Plugin, installed_models
 from benchmarks.plugins.state import state_so_far
@@ -19,7 +20,6 @@ from benchmarks.runs.target import Target
 from envgen.errors import InputError
 from envgen.specs import domain_from_spec
 from envgen.storage.read import open_dataset
-from leaderboard.migration import from_format_1
 from leaderboard.record import DataIdentity, Identity, Training
 
 log = logging.getLogger(__name__)
@@ -105,13 +105,13 @@ class Checkpoint:
         """Format 1 hashed a baseline's files together with the user's, and the baseline's have changed."""
         return self.source is None and bool(plugin.version.source) and plugin.version.baseline is not None
 
-    def settings(self, plugin: Plugin) -> dict[str, Any]:
-        """The model's settings in training. One that it has gained takes the value that changes nothing.
-
-        That is its default, unless the baseline's `earlier_settings` give another for the stored version.
-        """
-        earlier = getattr(plugin.model_type, "earlier_settings", {}) if self.baseline else {}
-        return {**earlier.get(self.baseline, {}), **self.run.settings}
+    def as_trained(self, plugin: Plugin) -> tuple[Plugin, "Checkpoint"]:
+        """The class that has these weights' network, and the checkpoint with the settings that it takes."""
+        if not self.baseline:
+            return plugin, self
+        model_type, settings = stored_model(plugin.model_type, self.baseline, self.run.settings)
+        run = self.run.model_copy(update={"settings": settings})
+        return replace(plugin, model_type=model_type), replace(self, run=run)
 
     def check_same(self, then: Mapping[str, Any], now: Mapping[str, Any]) -> None:
         """A record that differed from its weights' training would describe a run that never happened."""
@@ -151,7 +151,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         content = load_checked(path)
         version = content.pop("format_version")
         if version <= FORMAT_VERSION:
-            content = _from_format_1(content) if version == 1 else content
+            content = checkpoint_from_format_1(content) if version == 1 else content
             run, training = Identity.model_validate(content["run"]), Training(**content["training"])
             return Checkpoint(path=path.absolute(), **{**content, "run": run, "training": training})
     except Exception as error:
@@ -160,18 +160,3 @@ def read_checkpoint(path: Path) -> Checkpoint:
             "Train again without --checkpoint."
         ) from error
     raise InputError(f"{path} is in checkpoint format {version}, newer than this CompWorld. Upgrade it.")
-
-
-def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    run = from_format_1(content["run"], given=content["overrides"])
-    blocks = "choice_accuracy" if run["observation"] == "pixels" else "event_accuracy"
-    return {
-        **content,
-        "run": run,
-        "headline": {"transitions": blocks, "adaptation": "adaptation_error"}[run["protocol"]],
-        "task": run["task"] if content["data"] is None else None,
-        "fingerprint": None,
-        "source": None,
-        "baseline": 1,
-        "training": {},
-    }

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.data.transfer import check_features
+from benchmarks.migrations import stored_symbols
 from benchmarks.perception import describe, version_of
 from benchmarks.plugins.loading import Plugin
 from benchmarks.runs.checkpoint import Checkpoint
@@ -33,7 +34,7 @@ def identify(request: Request, plugin: Plugin) -> tuple[Request, Target, Identit
     target = choose_target(request, data_changes(request, plugin))
     settings, overrides = settle(
         _model_settings(request, plugin),
-        lambda given: plugin.settings(budget, given, observation, target.identity.task),
+        lambda given: plugin.settings(budget, given, observation, target.identity.task, target.domain),
     )
     perception, changed = settle(
         under(PERCEPTION, request.settings), lambda given: _describe(request, plugin, target, given)
@@ -49,7 +50,6 @@ def identify_trained(
     request: Request, plugin: Plugin, checkpoint: Checkpoint
 ) -> tuple[Request, Target, Identity]:
     """All that the request leaves open is as it was in training. Only data, split and label may differ."""
-    checkpoint.check_model(plugin)
     run, trained_on = checkpoint.run, checkpoint.target()
     fixed = {name: getattr(run, name) for name in ("observation", "budget", "seed")}
     given = {name: value for name in fixed if (value := getattr(request, name)) is not None}
@@ -81,15 +81,15 @@ def identify_trained(
     checkpoint.check_same({"protocol": run.protocol}, {"protocol": target.protocol})
 
     def settings_with(given: Mapping[str, Any]) -> Settings:
-        return plugin.settings(run.budget, {**checkpoint.settings(plugin), **given}, run.observation)
+        return plugin.settings(run.budget, {**run.settings, **given}, run.observation)
 
     settings = settings_with({})
     own = {name: value for name, value in _model_settings(request, plugin).items() if name in asked.settings}
     checkpoint.check_same(settings, settings_with(own))
-    stored = {
-        name: value for name, value in run.perception.items() if name not in ("version", "sam_checkpoint")
-    }
+    derived = ("version", "symbols_version", "sam_checkpoint")
+    stored = {name: value for name, value in run.perception.items() if name not in derived}
     perception = _describe(request, plugin, target, stored | under(PERCEPTION, asked.settings))
+    perception |= stored_symbols(run.perception)
     then = {"perception version": run.perception_version, **run.perception}
     checkpoint.check_same(
         {**perception, **then}, {"perception version": version_of(perception), **perception}

@@ -85,6 +85,8 @@ def plan(request: Request) -> Plan:
     plugin = load_plugin(request.model or (checkpoint.installed_model if checkpoint else DEFAULT_MODEL))
     with chdir(home):
         if checkpoint:
+            checkpoint.check_model(plugin)
+            plugin, checkpoint = checkpoint.as_trained(plugin)
             request, target, identity = identify_trained(request, plugin, checkpoint)
         else:
             request, target, identity = identify(request, plugin)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from envgen.domain import Columns, Domain, Floats, FromFile, Images, Ints, Layout, Names, Shift, Spec
+from envgen.domain import Bools, Columns, Domain, Floats, FromFile, Images, Ints, Layout, Names, Shift, Spec
 from envgen.errors import InputError
 from envgen.particles.drawing import FRAME_WIDTH, draw_discs
 from envgen.particles.rule_file import (
@@ -19,7 +19,7 @@ from envgen.particles.rule_file import (
     read_rules,
     with_our_shifts,
 )
-from envgen.particles.rules import COLORS, EVENTS, HALF_WIDTH, MECHANISMS, advance
+from envgen.particles.rules import COLORS, EVENTS, HALF_WIDTH, MECHANISMS, advance, has_bounced
 
 MOTION = ("x", "y", "vx", "vy")
 LABELS = ("mechanism", "context", "event")
@@ -177,6 +177,9 @@ class Particles(Domain[ParticlesSpec]):
                 motion, color[rows], rules, self.spec.rules.constants
             ).motion
         return following
+
+    def takes_part(self, state: Floats, following: Floats) -> Bools:
+        return has_bounced(following[..., : len(MOTION)])
 
     def _section(self, split: str) -> Environments:
         if named := self._named.get(split.partition("-")[2]):

@@ -70,6 +70,15 @@ def advance(motion: Floats, color: Ints, rules: Sequence[str], constants: Consta
     )
 
 
+def has_bounced(motion: Floats) -> Bools:
+    """Whether each particle hit a wall in the step that led to this (..., 4) motion.
+
+    Undoing a step leads to where the particle was or, after a bounce, to that place's mirror image.
+    """
+    position, velocity = np.split(motion.astype(np.float64), 2, axis=-1)
+    return np.asarray((np.abs(position - velocity) > HALF_WIDTH).any(axis=-1))
+
+
 def choose(rules: Sequence[str], distance: Floats, color: Ints, constants: Constants) -> tuple[Ints, Ints]:
     """Each particle's first matching rule: its mechanism, and the nearest partner that it matches."""
     others = ~np.eye(color.shape[1], dtype=bool)

@@ -46,18 +46,14 @@ GENTLE = (
     "On few episodes our nps and cswm fine-tune only gently, in both forms. That spares them the overfitting "
     "that the paper reports of NPS."
 )
-EXPLODES = (
-    "Fine-tuned on one or two episodes of hockey, the paper's form of NPS overfits, and a few of its "
-    "rollouts grow without bound. These widen the interval of its mean. A score that capped each error "
-    "might decide the test. With our changes, nps and cswm fine-tune gently on so few episodes."
-)
 OUR_CHANGES = (
-    "With our changes, COMET resets a mechanism that seldom wins, and its mechanisms do not see how an "
-    "object looks. NPS trains mostly with soft picks, and NPS and C-SWM train on an absolute error."
+    "With our changes, COMET's mechanisms do not see how an object looks, and its composer learns the "
+    "expected error of its choice. The composer sees the whole scene, and first learns from the training "
+    "data. NPS works in stages on latent slots. NPS and C-SWM train on an absolute error."
 )
 BOUNCES = (
-    "The walls of our particle box are our own choice. The paper's forms of NPS and C-SWM train on a squared "
-    "error, which mostly measures the bounces off those walls, and the headline leaves bounces out."
+    "The walls of our particle box are our own addition. In both forms, every model leaves a particle's "
+    "bounces out of its loss, and the scores leave them out too."
 )
 THRESHOLD = (
     "The paper shows matrices and gives no score, so the score and its threshold are ours. The score goes by "
@@ -149,7 +145,7 @@ CLAIMS = (
         observations=("state",),
         comparisons=beats("cswm", metric("adaptation_error"), "lower", "comet", "nps"),
         overturn=HOCKEY,
-        departures=(EXPLODES, *SHARED),
+        departures=(GENTLE, *SHARED),
     ),
     Claim(
         name="comet-beats-nps-hockey",
@@ -161,7 +157,7 @@ CLAIMS = (
         tasks=("hockey",),
         observations=("state",),
         comparisons=beats("comet", metric("adaptation_error"), "lower", "nps"),
-        overturn=EXPLODES,
+        overturn=GENTLE,
         departures=(HOCKEY, *SHARED),
     ),
     Claim(

@@ -16,9 +16,9 @@ FROZEN = (
 CENTROIDS = (
     "At budget cpu a slot holds its mask's centroid, which makes perception much easier than in the paper."
 )
-HARD_PICKS = (
-    "In the published runs of the paper's form, cosmos and aligned-nps made hard picks from the first step, "
-    "and learned little. The cause was our implementation of them."
+ALGORITHM_2 = (
+    "In the paper's form, cosmos and aligned-nps apply three rules a step, to slots that hold a position and "
+    "a code of the object's looks. They learn to move a free block, but hardly ever a linked or a pushed one."
 )
 SHARED = (
     "Only evidence on sam uses Segment Anything. Evidence on state is never used, since its symbols are the "
@@ -29,9 +29,9 @@ SHARED = (
     "At budget cpu the loss is on slots, not on pixels.",
     MODELS,
     BUDGET,
-    "With our changes, cosmos and aligned-nps train mostly with soft picks, seldom update a slot twice in a "
-    "step, and pass a memory from round to round. In howm, actions reach the edges and there are two rounds "
-    "of messages. Half of each batch repeats the hardest steps.",
+    "With our changes, cosmos and aligned-nps update every slot in each of four stages, on latent slots. In "
+    "howm, actions reach the edges and there are two rounds of messages. Half of each batch repeats the "
+    "hardest steps.",
 )
 
 CLAIMS = (
@@ -48,7 +48,7 @@ CLAIMS = (
         observations=OBSERVATIONS,
         comparisons=beats("cosmos", metric("mse"), "lower", "aligned-nps", "howm"),
         overturn=FROZEN,
-        departures=(HARD_PICKS, CENTROIDS, *SHARED),
+        departures=(ALGORITHM_2, CENTROIDS, *SHARED),
     ),
     Claim(
         name="cosmos-lowest-autoencoder-mse",
@@ -82,7 +82,7 @@ CLAIMS = (
         comparisons=beats("cosmos", metric("eq_mrr"), "higher", "howm"),
         overturn="Eq.MRR measures how well a model's encoder separates states, and at budget cpu all models "
         "share one frozen encoder.",
-        departures=(HARD_PICKS, CENTROIDS, *SHARED),
+        departures=(ALGORITHM_2, CENTROIDS, *SHARED),
     ),
     Claim(
         name="symbols-alone-are-worse",
@@ -102,7 +102,7 @@ CLAIMS = (
         ),
         overturn="At budget cpu our symbols hold the exact position, so they lack nothing that the rules "
         "need.",
-        departures=(HARD_PICKS, FROZEN, *SHARED),
+        departures=(ALGORITHM_2, FROZEN, *SHARED),
     ),
     Claim(
         name="cosmos-plans-best",
@@ -118,6 +118,6 @@ CLAIMS = (
         comparisons=beats("cosmos", metric("planning_l1_executed"), "lower", "aligned-nps", "howm"),
         overturn="The paper's measure is planning_l1, which the tables also give. It is mostly chance, since "
         "it penalises even a perfect model where two actions have the same effect.",
-        departures=(HARD_PICKS, FROZEN, CENTROIDS, *SHARED),
+        departures=(ALGORITHM_2, FROZEN, CENTROIDS, *SHARED),
     ),
 )

@@ -4,4 +4,7 @@ MODELS = (
     "The models are our own implementations. In both forms, each predicts only what constant velocity leaves "
     "unexplained. The manual lists all their departures."
 )
-BUDGET = "At budget cpu the networks are 64 wide, and train for at most three minutes on one core."
+BUDGET = (
+    "At budget cpu the networks are at most 64 wide, and train for at most four minutes on one core. In both "
+    "forms we tuned the batch, the rate and the steps, and discrete picks are soft for most of the training."
+)

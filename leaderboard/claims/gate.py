@@ -15,7 +15,7 @@ YARDSTICKS: dict[str, tuple[str, Direction]] = {
 }
 """By protocol, the metric on which a model must beat the reference."""
 
-Cause = Literal["did not learn", "diverged", "one seed", "no reference"]
+Cause = Literal["did not learn", "diverged", "one seed", "no reference", "superseded"]
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Shortfall:
 
     @property
     def lacks_records(self) -> bool:
-        return self.cause in ("one seed", "no reference")
+        return self.cause in ("one seed", "no reference", "superseded")
 
 
 def shortfall(table: Table, row: Row) -> Shortfall | None:
-    """None if the row beats the table's best trivial reference, by the test that ranks use."""
+    """None if the row's model is current, and beats the best trivial reference by the test of the ranks."""
     metric, direction = YARDSTICKS[table.first.protocol]
     if row.diverged:
         return Shortfall(row, "diverged", metric)
@@ -44,4 +44,7 @@ def shortfall(table: Table, row: Row) -> Shortfall | None:
     test = row.against(best, metric, direction)
     if test is None or test.error is None:
         return Shortfall(row, "one seed", metric, best)
-    return None if test.outcome == "better" else Shortfall(row, "did not learn", metric, best)
+    if test.outcome != "better":
+        return Shortfall(row, "did not learn", metric, best)
+    # A version is raised to mend a model, so the old one's faults would decide the verdict.
+    return Shortfall(row, "superseded", metric, best) if row.earlier_model else None

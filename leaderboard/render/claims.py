@@ -6,14 +6,14 @@ from typing import get_args
 
 from leaderboard.claims.gate import Cause, Shortfall
 from leaderboard.claims.verdicts import Claim, Evidence, Finding, Judgement, Outcome, Verdict
-from leaderboard.render import remarks
 from leaderboard.render.grids import Cell, Grid
 from leaderboard.render.notation import GAP, figure, listed, notation, seeds, span
 
 HOW_TO_JUDGE = (
     "Each claim is judged on the models as their papers describe them, and again with our changes. A claim "
     "is a list of comparisons, each of which is a t test. A comparison counts only if each learned model in "
-    "it, other than an ablated one, beats the best trivial reference of its table. Otherwise it is untested. "
+    "it, other than an ablated one, is of its current version and beats the best trivial reference of its "
+    "table. Otherwise it is untested. "
     "The claim is reproduced if every comparison counts and agrees with the paper. It is not reproduced if "
     "one that counts disagrees, or shows a difference too small to matter (0.01 of an accuracy, or 5% of an "
     "error), after Holm's correction within the claim. It is not tested if no comparison counts, and "
@@ -38,12 +38,14 @@ CAUSES: dict[Cause, str] = {
     "diverged": "{model} did not learn in every seed (a run diverged or was unreadable)",
     "one seed": "{model} cannot be tested against {reference} (a test needs two seeds of each)",
     "no reference": "{model} cannot be tested (its table has no trivial reference to beat on {metric})",
+    "superseded": "{model} has only runs of an earlier version",
 }
 BRIEFLY: dict[Cause, str] = {
     "did not learn": "{model} did not learn",
     "diverged": "{model} diverged",
     "one seed": "too few seeds",
     "no reference": "no reference",
+    "superseded": "earlier version of {model}",
 }
 EARLIER = (
     "Its only runs are from an earlier version of the tasks or of the evaluator, and those decide nothing."
@@ -51,12 +53,11 @@ EARLIER = (
 
 
 def reason(claim: Claim, judgement: Judgement) -> str:
-    """Why the verdict is what it is, which models did not learn, and which have changed since."""
+    """Why the verdict is what it is, and which models kept a comparison from counting."""
     recorded = [each for each in judgement.evidence if each.outcome != "no record"]
     if not recorded:
         return EARLIER if judgement.context else claim.untested
-    rows = [row for each in recorded for row in each.rows if row]
-    return " ".join([_grounds(claim, judgement), *_shortfalls(recorded), *remarks.on_versions(rows)])
+    return " ".join([_grounds(claim, judgement), *_shortfalls(recorded)])
 
 
 def _shortfalls(evidence: Iterable[Evidence]) -> list[str]:

@@ -57,23 +57,23 @@ def comet_errors(model, frames, i):
 def test_comet_competes_by_its_equation_5(make, window, horizon):
     model, batch = make("comet", actions=False), window(4, horizon + 1, actions=False)
     errors = [comet_errors(model, frames, i) for frames in batch.slots for i in range(3)]
-    loss, wins = model.competition_loss(batch)
+    loss = model.competition_loss(batch)
     assert loss.item() == pytest.approx(sum(min(each.values()) for each in errors) / (12 * horizon), rel=1e-5)
-    assert wins.tolist() == np.bincount([min(each, key=each.get)[0] for each in errors], minlength=5).tolist()
     everyone = np.mean([list(each.values()) for each in errors]) / horizon
     assert model.warm_start_loss(batch).item() == pytest.approx(everyone, rel=1e-5)
 
 
 def test_only_the_mechanisms_that_won_get_a_gradient(make, window):
     model = make("comet", actions=False)
-    loss, wins = model.competition_loss(window(1, 3, actions=False))
-    loss.backward()
+    batch = window(1, 3, actions=False)
+    model.competition_loss(batch).backward()
+    errors = [comet_errors(model, batch.slots[0], i) for i in range(3)]
     moved = model.mechanisms.weights[0].grad.abs().sum((1, 2)).nonzero()[:, 0]
-    assert moved.tolist() == wins.nonzero()[:, 0].tolist()
+    assert set(moved.tolist()) == {min(each, key=each.get)[0] for each in errors}
 
 
 def test_comet_composes_by_the_likelihood_of_the_winner(make, window):
-    model, batch = make("comet", actions=False), window(1, 3, actions=False)
+    model, batch = make("comet", actions=False, composer="pairs", target="winner"), window(1, actions=False)
     z, expected = batch.slots[0, 0].numpy(), []
     for i in range(3):
         errors = comet_errors(model, batch.slots[0], i)
@@ -84,18 +84,58 @@ def test_comet_composes_by_the_likelihood_of_the_winner(make, window):
     assert model.composition_losses(batch).item() == pytest.approx(np.mean(expected), rel=1e-5)
 
 
-def test_with_actions_any_choice_that_ties_with_the_winner_is_right(make, window):
+def test_our_composer_pays_the_expected_error_above_the_best(make, window):
     model, batch = make("comet"), window(1)
     for parameter in model.parameters():
         torch.nn.init.zeros_(parameter)
     batch.slots[:, 1] = batch.slots[:, 0]
-    model.mechanisms.biases[-1].data[:, 0, 0] = torch.tensor([0.0, 0.05, 1.0, 1.0, 1.0])
-    assert model.composition_losses(batch).item() == pytest.approx(-np.log(2 / 5))
+    model.mechanisms.biases[-1].data[:, 0, 0] = torch.tensor([1.0, 1.05, 2.0, 2.0, 2.0])
+    # All five are equally likely. One is the best, one is a temperature worse, and three are far worse.
+    expected = (0.05 + 3) / 5 - 0.1 * np.log((1 + np.exp(-1)) / 5)
+    assert model.composition_losses(batch).item() == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.parametrize(("composer", "sees_it"), [("pairs", False), ("scene", True)])
+def test_only_the_scene_composer_judges_a_pair_by_a_third_object(make, window, composer, sees_it):
+    model, slots = make("comet", actions=False, composer=composer), window(8).slots[:, 0]
+    altered = slots + torch.eye(3)[2, :, None]
+    first, second = (
+        model.confidence.logits(each, None, model.motion)[:, 0, :, 0] for each in (slots, altered)
+    )
+    assert (not torch.allclose(first, second)) == sees_it
+
+
+def test_each_stage_applies_one_rule_to_a_slot_and_one_offer(make, window):
+    model, batch = make("nps", stages=2), window(1)
+    net, width, action = model.stages, model.settings.width, batch.actions.values[0, 0]
+    torch.nn.init.normal_(net.marks)
+    inputs = torch.cat([batch.slots[0, 0], action, action.sum(0).expand(3, -1)], -1)
+    with torch.no_grad():
+        latent = net.embed(inputs)
+        for mark in net.marks:
+            normalised = net.normalise(latent + mark)
+            query, message, logits = net.read(normalised).split([width, width, 3], -1)
+            for i in range(3):
+                edges = {j: net.edge(torch.from_numpy(pair(*inputs[[i, j]].numpy()))) for j in contexts(i)}
+                offer = max(((edge + message[j]).relu() for j, edge in edges.items()), key=query[i].dot)
+                read = torch.cat([normalised[i], offer]).numpy()
+                latent[i] += torch.from_numpy(bank_member(net.rules, int(logits[i].argmax()), read, relu))
+        expected = batch.slots[0, 0, :, :4] + net.decode(latent)
+    assert torch.allclose(model.predict(batch.slots[:, :1], batch.action(0))[0, :, :4], expected, atol=1e-5)
+
+
+def test_with_ordered_slots_aligned_nps_is_nps(make, window):
+    batch = window()
+    first, second = (
+        make(name).predict(batch.slots[:, :1], batch.action(0)) for name in ("nps", "aligned-nps")
+    )
+    assert first.equal(second)
+
+
+@pytest.mark.parametrize("form", ["improved", "paper"])
 @pytest.mark.parametrize("name", ["comet", "nps"])
-def test_a_prediction_is_a_candidate_of_the_mechanism_that_was_picked(make, window, name):
-    model, batch = make(name), window(20)
+def test_a_prediction_is_a_candidate_of_the_mechanism_that_was_picked(make, window, name, form):
+    model, batch = make(name, form=form), window(20)
     inputs = batch.slots[:, :1], batch.action(0)
     picked = model.candidates(*inputs).take_along_dim(model.picks(*inputs)[..., None, None, None], 2)[:, :, 0]
     assert (picked - model.predict(*inputs)[:, :, None]).norm(dim=-1).amin(-1).max() < 1e-5
@@ -109,7 +149,7 @@ def test_the_next_step_loss_is_the_error_averaged_over_objects(make, window, nam
     batch.slots[0, 1, 0, :2] += torch.tensor([3.0, -4.0])
     batch.slots[0, 1, 1, 3] += 2
     batch.slots[0, 1, 2, 0] += 100
-    batch.visible[0, 1, 2] = False
+    batch.scored[0, 0, 2] = False
     assert model.losses(batch).item() == pytest.approx(expected / 3, rel=1e-5)
 
 
@@ -195,16 +235,23 @@ def test_action_attention_takes_its_softmax_over_slots():
 @pytest.mark.parametrize("rounds", [1, 2, 3])
 def test_each_round_updates_one_more_slot(make, window, name, rounds):
     batch = window(10)
-    predicted = make(name, rounds=rounds).predict(batch.slots[:, :1], batch.action(0))
+    predicted = make(name, form="paper", rounds=rounds).predict(batch.slots[:, :1], batch.action(0))
     assert (predicted != batch.slots[:, 0]).any(-1).sum(1).tolist() == [rounds] * 10
 
 
-@pytest.mark.parametrize("take_turns", [True, False])
-def test_slots_take_turns_even_where_one_scores_far_above_the_others(make, window, take_turns):
-    model, slots = make("aligned-nps", actions=False, take_turns=take_turns), window(10).slots[:, :1]
-    model.rule_queries.data *= 1e4
-    updated = (model.predict(slots, None) != slots[:, 0]).any(-1)
-    assert updated.all() == take_turns
+@pytest.mark.parametrize(
+    ("name", "same_edges", "same_update"),
+    [("aligned-nps", False, False), ("cosmos", True, False), ("cosmos-symbols", True, True)],
+)
+def test_in_stages_the_symbols_make_the_edges(make, window, name, same_edges, same_update):
+    model, batch, edges = make(name), window(), []
+    model.stages.edge.register_forward_hook(lambda _, inputs, output: edges.append(output.clone()))
+    slots = batch.slots[:, :1]
+    first, second = (
+        model.predict(each, batch.action(0)) - each[:, 0] for each in (slots, slots + torch.eye(7)[2])
+    )
+    assert edges[0].equal(edges[1]) == same_edges
+    assert torch.allclose(first, second, atol=1e-5) == same_update
 
 
 @pytest.mark.parametrize(
@@ -214,7 +261,7 @@ def test_slots_take_turns_even_where_one_scores_far_above_the_others(make, windo
 def test_what_the_symbols_leave_out_reaches_only_the_neural_parts(
     make, window, name, same_primary, same_update
 ):
-    model, batch = make(name, rounds=1), window(40)
+    model, batch = make(name, form="paper", rounds=1), window(40)
     slots = batch.slots[:, :1]
     altered = slots + 3 * torch.eye(7)[2]
     first, second = (model.predict(each, batch.action(0)) - each[:, 0] for each in (slots, altered))

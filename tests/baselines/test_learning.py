@@ -12,7 +12,7 @@ def numbered(frames):
     """One long episode whose slots hold their frame's number."""
     slots = torch.arange(frames, dtype=torch.float32).view(-1, 1, 1).expand(-1, 3, 7)
     visible = torch.ones(frames, 3, dtype=torch.bool)
-    return Windows(slots, None, visible, torch.arange(frames).flip(0), 0, torch.device("cpu"))
+    return Windows(slots, None, visible, visible, torch.arange(frames).flip(0), 0, torch.device("cpu"))
 
 
 def test_the_loop_finds_a_minimum():
@@ -52,14 +52,14 @@ def test_comet_adapts_its_confidence_networks_alone(make):
     assert changed == {"confidence"}
 
 
-@pytest.mark.parametrize("reset", [True, False])
-def test_an_idle_mechanism_is_reset_unless_that_is_switched_off(make, reset, monkeypatch):
-    monkeypatch.setattr("baselines.comet.RESET_EVERY", 2)
-    model = make("comet", actions=False, reset=reset, warm_start=0, steps=30)
-    with torch.no_grad():
-        model.mechanisms.biases[-1][0] = 1e4  # It can never win.
+@pytest.mark.parametrize(
+    ("settings", "learns"), [({}, True), ({"composer": "pairs"}, False), ({"form": "paper"}, False)]
+)
+def test_only_the_scene_composer_learns_before_it_adapts(make, settings, learns):
+    model = make("comet", actions=False, **settings)
+    before = [each.clone() for each in model.confidence.parameters()]
     model.fit(numbered(20))
-    assert (model.mechanisms.biases[-1][0].max() < 100) == reset
+    assert (not all(map(torch.equal, before, model.confidence.parameters()))) == learns
 
 
 def test_a_short_training_beats_the_references_on_blocks(tmp_path):

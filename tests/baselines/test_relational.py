@@ -22,7 +22,9 @@ def episodes(now, then):
     """Each is one step long."""
     slots = torch.cat([now, then], 1).flatten(0, 1)
     visible = torch.ones(slots.shape[:2], dtype=torch.bool)
-    return Windows(slots, None, visible, torch.tensor([1, 0]).repeat(len(now)), 0, torch.device("cpu"))
+    return Windows(
+        slots, None, visible, visible, torch.tensor([1, 0]).repeat(len(now)), 0, torch.device("cpu")
+    )
 
 
 def test_equal_attributes_compare_alike_whatever_their_value():

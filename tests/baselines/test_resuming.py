@@ -5,7 +5,7 @@ import envgen
 from baselines import stage
 
 TINY = {"steps": 12, "batch": 16, "width": 8, "adapt_steps": 4, "adapt_batch": 8}
-COMET = {**TINY, "warm_start": 2, "compose_steps": 6}
+COMET = {**TINY, "warm_start": 2, "compose_steps": 6, "compose_batch": 8, "compose_width": 8}
 RELATIONAL = {**TINY, "competition_steps": 12, "gate_steps": 4}
 TUNED = {"perception.width": 4, "perception.steps": 2, "perception.batch": 4, "perception.probe_steps": 5}
 
@@ -36,7 +36,6 @@ def steps(monkeypatch):
         real(*arguments)
 
     monkeypatch.setattr(stage, "SAVE_SECONDS", 0)
-    monkeypatch.setattr("baselines.comet.RESET_EVERY", 3)
     monkeypatch.setattr("baselines.relational.RESET_EVERY", 3)
     monkeypatch.setattr(stage.Stage, "step_done", step_done)
     return Steps

@@ -105,8 +105,8 @@ def test_a_new_setting_takes_the_value_that_the_stored_version_had(folder, monke
         return self(slots[:, -1], action) + self.settings.shift
 
     first = benchmarks.run("cswm", **SMALL)
-    later = {"Settings": Settings, "predict": predict, "earlier_settings": {CSWM.version: {"shift": 0.0}}}
-    for name, value in {**later, "version": CSWM.version + 1}.items():
+    monkeypatch.setattr("baselines.migrations.EARLIER_SETTINGS", [(CSWM, CSWM.version, {"shift": 0.0})])
+    for name, value in {"Settings": Settings, "predict": predict, "version": CSWM.version + 1}.items():
         monkeypatch.setattr(CSWM, name, value, raising=False)
     assert (
         benchmarks.run(None, checkpoint=first.path(Path("runs")).with_suffix(".pt")).metrics == first.metrics

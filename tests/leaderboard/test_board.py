@@ -199,7 +199,8 @@ def test_rows_of_a_models_earlier_version_keep_their_table_and_are_named(runs):
         assert "comet and cswm have had a new version since these runs." in text
     assert "earlier model versions" in panels(board, "adaptation", None, None)[0][0]
     [claim] = [each for each in board.findings if each.claim.name == "comet-beats-nps-hockey"]
-    assert reason(claim.claim, claim.ours).endswith("says. comet has had a new version since these runs.")
+    assert claim.ours.verdict == "not tested"
+    assert reason(claim.claim, claim.ours).endswith("On hockey, comet has only runs of an earlier version.")
 
 
 def test_each_fold_counts_once_and_rows_are_compared_on_the_folds_that_they_share(runs):

@@ -19,10 +19,6 @@ def by_model(table):
     return {row.first.model: row for row in table.rows}
 
 
-def are(count):
-    return f"{count} are" if count > 1 else f"{count or 'none'} is"
-
-
 def table_lines(board):
     blocks, particles = shift_tables(board.tables)
     columns = ["val_event_accuracy", *(blocks.shifts(blocks.headline)[shift] for shift in SHIFTS)]
@@ -65,15 +61,7 @@ def statements(board):
     yield f"decide {outcomes.total() - outcomes['undecided']} of the {outcomes.total()} pairs"
     verdicts = Counter(finding.paper.verdict for finding in board.findings)
     yield f"{len(board.findings)} claims of the two papers"
-    yield (
-        f"{are(verdicts['reproduced'])} reproduced, {are(verdicts['not reproduced'])} not reproduced, "
-        f"{are(verdicts['inconclusive'])} inconclusive and {are(verdicts['not tested'])} not tested"
-    )
-    [team] = [each for each in board.tables if each.title == "blocks-team-5 · shuffled-masks · cpu"]
-    cosmos, copy = (
-        team.representative(*name).scores["accuracy"].mean for name in (("cosmos", "paper"), ["copy"])
-    )
-    yield f"on `blocks-team-5` its accuracy is {cosmos:.2f}, against {copy:.2f} for `copy`"
+    yield f"all {verdicts['not tested']} are not tested"
     yield f"is under {MASTERY}"
     yield f"this one of {len((ROOT / 'examples/my_model.py').read_text(encoding='utf-8').splitlines())} lines"
 

@@ -1,7 +1,7 @@
 """What commit 998bcd4 released. These tests stay for good, and the files in stored/ never change.
 
 That commit wrote them all: a small dataset of each domain, records and checkpoints at the budget smoke, the
-predictions of two of them, and the lists of its public names and flags.
+predictions of two of them, and the lists of its public names and flags. Commit ff2c1ac wrote stored/format-2.
 """
 
 import shutil

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,11 @@ from click.testing import CliRunner
 
 import benchmarks
 import envgen
+from baselines.migrations import WithMemory
 from benchmarks.cli import main
 from benchmarks.plugins.loading import load_plugin
+from benchmarks.runs import execute
+from benchmarks.runs.checkpoint import read_checkpoint
 from benchmarks.tasks import PROTOCOLS
 from leaderboard.record import Record
 
@@ -90,6 +94,36 @@ def test_a_checkpoint_that_adapts_predicts_as_it_did(stored, monkeypatch, name, 
     monkeypatch.setattr(load_plugin(name).model_type, "adapt", predict_instead)
     benchmarks.run(name, checkpoint=next(Path("runs", task).rglob("*.pt")))
     assert predicted[0] == pytest.approx(json.loads(Path("predictions.json").read_text())[name], abs=1e-5)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("format-2/*.pt")), ids=lambda path: path.stem)
+def test_a_checkpoint_of_format_2_predicts_what_it_did_as_its_training_ended(stored, monkeypatch, path):
+    then, predicted = read_checkpoint(path), []
+    slots, action, expected = then.witness
+
+    def score_after_predicting(run, evaluator, model, *rest, real=execute.score):
+        predicted.append(model.predict(slots[:, None], benchmarks.Action(*action) if action else None))
+        return real(run, evaluator, model, *rest)
+
+    monkeypatch.setattr(execute, "score", score_after_predicting)
+    now = benchmarks.run(None, checkpoint=path, results="first")
+    assert torch.allclose(predicted[0], expected, atol=1e-5)
+    assert (now.status, now.model_version) == ("ok", then.run.model_version)
+    assert now.settings.items() >= then.run.settings.items()
+    again = benchmarks.run(None, checkpoint=now.path(Path("first")).with_suffix(".pt"), results="second")
+    assert (again.key, again.metrics) == (now.key, now.metrics)
+
+
+def test_a_class_that_inherits_gets_the_network_of_its_stored_version(stored):
+    class Mine(load_plugin("cosmos").model_type):
+        @dataclass(frozen=True)
+        class Settings(load_plugin("cosmos").model_type.Settings):
+            own: int = 1
+
+    then = read_checkpoint(STORED / "format-2/cosmos-particles.pt")
+    plugin, _ = then.as_trained(load_plugin(Mine))
+    assert issubclass(plugin.model_type, Mine) and issubclass(plugin.model_type, WithMemory)
+    assert plugin.settings("smoke", then.run.settings).items() >= {"own": 1, "memory": 4}.items()
 
 
 @pytest.fixture

@@ -58,7 +58,9 @@ class TunedWindows(Windows):
 
     def __init__(self, perception: Tuned, episodes: Episodes, seed: int) -> None:
         slots, actions = perception.shuffled_slots(episodes), episodes.all_actions()
-        super().__init__(slots, actions, episodes.visible, episodes.remaining, seed, perception.device)
+        super().__init__(
+            slots, actions, episodes.visible, episodes.scored, episodes.remaining, seed, perception.device
+        )
         self._perception, self._order = perception, episodes.order.to(perception.device)
         stored = perception.frames(episodes.split)
 

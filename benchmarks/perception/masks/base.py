@@ -15,7 +15,7 @@ from benchmarks.perception.base import Perception
 from benchmarks.perception.masks.frames import Frames
 from benchmarks.perception.settings import encoder_settings
 from benchmarks.perception.store import Tensors, cached, digest, entry
-from benchmarks.perception.symbols import vocabulary
+from benchmarks.perception.symbols import phrased, vocabulary
 from benchmarks.perception.training import repeatable
 from envgen.domain import Ints
 from envgen.progress import progress
@@ -102,7 +102,7 @@ class FromMasks(Perception):
 
     @cached_property
     def _symbols(self) -> Symbols:
-        return self.distil(vocabulary(self.dataset.names("train")))
+        return self.distil(phrased(vocabulary(self.dataset.names("train")), self.settings["symbols_version"]))
 
     def _encode(self, frames: Frames) -> Tensors:
         frames.prepare()

@@ -141,6 +141,72 @@ def test_identical_mechanisms_score_the_floor(state_of, evaluate, domain):
     assert scores.metrics["disentanglement_nmi"] == pytest.approx(0, abs=1e-9) or domain == "hockey"
 
 
+def bounces(columns):
+    """(rows, particles). In any other step, a particle moves by exactly its new velocity."""
+    state, following = columns["state"], np.roll(columns["state"], -1, 0)
+    astray = np.abs(following[..., :2] - following[..., 2:4] - state[..., :2]).max(-1) > 1e-6
+    return astray & (columns["event"] >= 0)[:, None]
+
+
+def test_a_bounce_costs_only_the_particle_that_bounces_its_window(state_of):
+    perception = state_of("particles", shifts=True)
+    columns, episodes = perception.dataset.columns("eval-crowd"), PerceivedEpisodes(perception, "eval-crowd")
+    assert bounces(columns).any(1).tolist() == (columns["event"] == 1).tolist()
+    every = rollout_starts(episodes, None, all_events=True).tolist()
+    bounced = np.stack([bounces(columns)[start : start + 10].any(0) for start in every])
+    assert bounced.any(1).mean() > 0.5, "most windows of eight particles hold a bounce"
+    assert rollout_starts(episodes, None).tolist() == np.array(every)[~bounced.all(1)].tolist()
+
+
+def test_the_error_with_all_events_counts_every_particle(state_of, evaluate):
+    perception = state_of("particles")
+    position = perception.dataset.columns("eval")["state"][..., :2]
+    starts = rollout_starts(PerceivedEpisodes(perception, "eval"), 200, all_events=True).numpy()
+    expected = np.linalg.norm(position[starts + 10] - position[starts], axis=-1).mean()
+    metrics = evaluate(perception, Still()).metrics
+    assert metrics["adaptation_error_all_events"] == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("domain", ["particles", "traffic", "hockey", "blocks"])
+def test_a_window_says_which_steps_count(state_of, domain):
+    perception = state_of(domain)
+    window = perception.windows(PerceivedEpisodes(perception, "train"), 0).sample(500, 4)
+    expected = window.visible[:, :-1] & window.visible[:, 1:]
+    if domain == "particles":
+        state = window.slots * perception.scale + perception.centre
+        astray = state[:, 1:, :, :2] - state[:, 1:, :, 2:4] - state[:, :-1, :, :2]
+        expected &= astray.abs().amax(-1) < 1e-5
+    assert window.scored.equal(expected)
+    assert window.scored.all() == (domain in ("hockey", "blocks"))
+
+
+def test_disentanglement_counts_the_cars_together_and_never_the_lamp(state_of, evaluate):
+    class Alike(Still):
+        def candidates(self, slots, action):
+            return slots[:, -1, :, None, None]
+
+        def picks(self, slots, action):
+            return torch.zeros(len(slots), 3, dtype=torch.long)
+
+    perception = state_of("traffic", episodes=2, eval_episodes=3, steps=14)
+    scores, columns = evaluate(perception, Alike()), perception.dataset.columns("val")
+    steady = [
+        columns["mechanism"][row, car]
+        for row in range(len(columns["state"]) - 3)
+        for car in (0, 1)
+        if columns["episode_idx"][row] == columns["episode_idx"][row + 3]
+        and columns["visible"][row : row + 4, car].all()
+        and len(
+            {(columns["mechanism"][each, car], columns["context"][each, car]) for each in range(row, row + 3)}
+        )
+        == 1
+    ]
+    assert scores.samples["disentanglement"] == len(steady)
+    assert scores.metrics["disentanglement"] == pytest.approx(np.bincount(steady).max() / len(steady))
+    columns = perception.dataset.columns("eval")
+    assert scores.samples["disentanglement_predicted"] == columns["visible"][columns["event"] >= 0, :2].sum()
+
+
 @pytest.mark.parametrize("domain", ["particles", "traffic"])
 def test_the_error_of_standing_still_is_the_distance_that_visible_objects_travel(state_of, evaluate, domain):
     perception = state_of(domain)
@@ -150,20 +216,12 @@ def test_the_error_of_standing_still_is_the_distance_that_visible_objects_travel
         columns["state"][starts + 10, :, :2] - columns["state"][starts, :, :2], axis=-1
     )
     seen = columns["visible"][starts] & columns["visible"][starts + 10]
+    if domain == "particles":
+        seen &= ~bounces(columns)[starts[:, None] + np.arange(10)].any(1)
     seen[:, 2] &= domain != "traffic"  # The light cannot move.
     expected = ((travelled * seen).sum(1) / seen.sum(1)).mean()
     assert evaluate(perception, Still()).metrics["adaptation_error"] == pytest.approx(expected, rel=1e-5)
     assert (columns["episode_idx"][starts] == columns["episode_idx"][starts + 10]).all()
-
-
-def test_the_headline_leaves_out_bounces(state_of):
-    perception = state_of("particles")
-    episodes = PerceivedEpisodes(perception, "eval")
-    bounces = episodes.event == episodes.names.event.index("bounce")
-    calm, every = rollout_starts(episodes, None), rollout_starts(episodes, None, all_events=True)
-    assert len(every) == 10 * 40
-    assert calm.tolist() == [start for start in every.tolist() if not bounces[start : start + 10].any()]
-    assert len(calm) < len(every)
 
 
 class Spy(Still):
@@ -309,8 +367,8 @@ def test_picks_are_names_whatever_their_numbers(state_of, evaluate):
 
 def test_data_with_a_bounce_in_every_window_is_refused_for_that(state_of):
     episodes = PerceivedEpisodes(state_of("particles"), "eval")
-    episodes.event[::10] = episodes.names.event.index("bounce")
-    with pytest.raises(InputError, match=r"without a bounce.*fewer objects"):
+    episodes.left_out[::10] = True
+    with pytest.raises(InputError, match="without a bounce"):
         rollout_starts(episodes, None)
 
 

@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 import torch
 
+import benchmarks
 from benchmarks.perception import symbols
 from benchmarks.perception.pretrained import from_hub
+from benchmarks.perception.settings import SYMBOLS
+from benchmarks.runs.checkpoint import read_checkpoint
+from envgen.blocks.drawing import draw_boards
+from envgen.blocks.library import COLORS, SHAPES
 from envgen.errors import InputError
 
 
@@ -37,6 +42,29 @@ def test_crops_are_labelled_once_for_each_model_and_word_list(empty_cache, monke
     assert len(asked) == 3
 
 
+def test_weights_from_before_the_phrases_go_on_getting_the_bare_words(
+    data, stand_in_labeller, empty_cache, monkeypatch, tmp_path
+):
+    asked = []
+
+    def ask(model_name, crops, prompts, real=symbols._ask):
+        asked.append(prompts["shape"][2])
+        return real(model_name, crops, prompts)
+
+    monkeypatch.setattr(symbols, "_ask", ask)
+    options = {
+        "observation": "masks",
+        "budget": "smoke",
+        "settings": {"perception.symbols_model": "stand-in"},
+    }
+    path = benchmarks.run("cosmos", data=data("blocks").folder, results=tmp_path, **options).path(tmp_path)
+    checkpoint = read_checkpoint(path.with_suffix(".pt"))
+    del checkpoint.run.perception["symbols_version"]
+    (tmp_path / "old.pt").write_bytes(checkpoint.to_bytes())
+    benchmarks.run(None, checkpoint=tmp_path / "old.pt", results=tmp_path / "again")
+    assert asked == ["a solid disc on a black background", "a circle on a black background"]
+
+
 @pytest.mark.weights
 def test_a_model_that_cannot_be_loaded_gets_a_short_message(tmp_path):
     with pytest.raises(InputError, match=r"cannot be loaded: .*\n.*perception\.symbols_model=M$"):
@@ -47,3 +75,12 @@ def test_a_model_that_cannot_be_loaded_gets_a_short_message(tmp_path):
 def test_the_default_model_names_blocks_rightly(data, see):
     perception = see(data("blocks", size=112), uses_symbols=True)
     assert perception.report("val")["symbol_accuracy"][0] >= 0.95
+
+
+@pytest.mark.weights
+def test_the_default_model_tells_all_twelve_shapes_apart():
+    shape = np.arange(len(SHAPES))[:, None]
+    pixels, _ = draw_boards(np.zeros((len(shape), 1, 2), int), shape, shape % len(COLORS), 1, 28)
+    words = symbols.phrased({"shape": list(SHAPES)}, symbols.VERSION)
+    named = symbols.name_crops(SYMBOLS["symbols_model"], torch.from_numpy(pixels), words)
+    assert [SHAPES[each] for each in named["shape"]] == list(SHAPES)
