@@ -83,10 +83,9 @@ class EarlierComet(Comet):
         each = logits.logsumexp(1) - logits.masked_fill(wrong, -torch.inf).logsumexp(1)
         return (each.view(len(window.slots), -1) * window.scored[:, 0]).mean(1)
 
-    def adapt(self, data: Data) -> None:
-        settings = self.settings
-        frames = min(settings.horizon or self.setup.horizon, settings.label_horizon) + 1
-        self._compose(data, settings.adapt_steps, settings.adapt_batch, settings.adapt_rate, frames)
+    def _compose(self, data: Data, steps: int, batch: int, rate: float, frames: int = 2) -> None:
+        horizon = min(self.settings.horizon or self.setup.horizon, self.settings.label_horizon)
+        super()._compose(data, steps, batch, rate, horizon + 1)
 
 
 EARLIER_SETTINGS: list[tuple[type, int, dict[str, Any]]] = [

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from baselines.layers.selection import choose, hardness_at
 from baselines.layers.stages import Stages
-from baselines.recipes import PARTICLES_SHIFTS
+from baselines.recipes import PARTICLES_SHIFTS, When
 from baselines.training import Count, Learner, Schedule, Share, Size
 
 
@@ -28,7 +28,11 @@ class ProductionSettings(Schedule):
 class ProductionSystem(Learner):
     """Its rules and contexts are discrete picks."""
 
-    recipes = [*Learner.recipes, (PARTICLES_SHIFTS, {"steps": 10_000})]
+    recipes = [
+        *Learner.recipes,
+        (When(form="improved", actions=True), {"steps": 7000, "batch": 64, "rate": 4e-3}),
+        (PARTICLES_SHIFTS, {"steps": 10_000}),
+    ]
 
     def make_stages(self, values: int, keys: int) -> Stages:
         """For values and keys of so many features, before `with_actions` joins the actions to them."""

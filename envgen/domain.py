@@ -90,7 +90,7 @@ class Layout:
     window: int = 1
     """How many steps one mechanism must last to count toward disentanglement."""
     unscored_events: tuple[str, ...] = ()
-    """The steps of these events do not count in the headline score. See `Domain.takes_part`."""
+    """The steps of these events do not count in the headline score. See `Domain.unscored`."""
     fixed_objects: tuple[int, ...] = ()
     """The stored objects that can never move. Position errors leave them out."""
     actions_by_shape: bool = False
@@ -219,10 +219,13 @@ class Domain(ABC, Generic[S]):
         episode's `env_id`. None where the domain has no such rules to offer."""
         return None if action_id is None else self.step(state, action_id)
 
-    def takes_part(self, state: Floats, following: Floats) -> Bools:
-        """Given (n, objects, features) states round steps of `Layout.unscored_events`: which objects the
-        event happens to, (n, objects). The step still counts for the others."""
-        return np.ones(state.shape[:2], bool)
+    def unscored(self, names: Names, state: Floats, event: Ints) -> Bools:
+        """For consecutive rows: which objects' next steps do not count, (rows, objects).
+
+        By default, one of `Layout.unscored_events` takes the step of every object out.
+        """
+        happens = np.isin(event, [names.event.index(name) for name in self.layout.unscored_events])
+        return np.repeat(happens[:, None], state.shape[1], axis=1)
 
     def rival_steps(self, state: Floats, action_id: Ints) -> dict[str, Floats]:
         """With actions: the next positions under each wrong rule that is as plain as the true one."""

@@ -1,4 +1,4 @@
-"""COMET's confidence in each choice. The `logits` of both kinds are (batch, objects, mechanisms, contexts)."""
+"""COMET's confidence in each choice. Both kinds give `logits` of (batch, objects, mechanisms, contexts)."""
 
 import torch
 from torch import Tensor, nn

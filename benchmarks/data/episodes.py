@@ -89,12 +89,8 @@ class Episodes:
     @cached_property
     def left_out(self) -> Tensor:
         """(frames, objects): whether an unscored event, such as a bounce, befalls it in the next step."""
-        domain, state = self.dataset.domain, self.state.numpy()
-        events = [self.names.event.index(name) for name in domain.layout.unscored_events]
-        rows = np.flatnonzero(np.isin(self.event.numpy(), events) & (self.remaining.numpy() > 0))
-        befallen = np.zeros(self.visible.shape, bool)
-        befallen[rows] = domain.takes_part(state[rows], state[rows + 1])
-        return torch.from_numpy(befallen).gather(1, self.order)
+        unscored = self.dataset.domain.unscored(self.names, self.state.numpy(), self.event.numpy())
+        return torch.from_numpy(unscored).gather(1, self.order)
 
     @property
     def scored(self) -> Tensor:

@@ -178,8 +178,9 @@ class Particles(Domain[ParticlesSpec]):
             ).motion
         return following
 
-    def takes_part(self, state: Floats, following: Floats) -> Bools:
-        return has_bounced(following[..., : len(MOTION)])
+    def unscored(self, names: Names, state: Floats, event: Ints) -> Bools:
+        """`event` says only that some particle bounced. The next state says which."""
+        return np.roll(has_bounced(state[..., : len(MOTION)]), -1, axis=0)
 
     def _section(self, split: str) -> Environments:
         if named := self._named.get(split.partition("-")[2]):

@@ -56,6 +56,7 @@ def test_a_baseline_trains_on_a_setup_and_data_that_a_user_made(name, budget):
             return []
 
     cpu, settings = torch.device("cpu"), {"steps": 2, "width": 4}
+    settings |= {"compose_steps": 2} if "comet" in name else {}
     setup = benchmarks.Setup(4, 3, 0, 0, True, Roles(), None, None, 1, True, 0, cpu, budget, settings)
     model, slots = resolve_name(name)(setup), torch.randn(2, 1, 3, 4)
     before = model.predict(slots, None)

@@ -292,7 +292,8 @@ def test_training_data_is_the_same_whatever_the_labels_say(state_of, domain):
     models = Keeper(), Keeper()
     for model, episodes in zip(models, (honest, relabelled), strict=True):
         learn(model, "fit", episodes, 0)
-    assert set(vars(models[0].window)) == {"slots", "actions", "visible", "pixels"}
+    assert set(vars(models[0].window)) == {"slots", "actions", "visible", "pixels", "scored"}
+    assert models[0].window.scored.equal(models[1].window.scored)
     assert models[0].window.slots.equal(models[1].window.slots)
     for name, held in vars(models[0].data).items():
         assert not isinstance(held, PerceivedEpisodes | State), f"{name} leads to the labels"
