@@ -31,6 +31,7 @@ class ProductionSystem(Learner):
     recipes = [
         *Learner.recipes,
         (When(form="improved", actions=True), {"steps": 7000, "batch": 64, "rate": 4e-3}),
+        (When(form="improved", actions=True, images=True), {"steps": 5500}),
         (PARTICLES_SHIFTS, {"steps": 10_000}),
     ]
 

@@ -16,6 +16,8 @@ class When:
     domain: str | None = None
     shifts: bool | None = None
     actions: bool | None = None
+    images: bool | None = None
+    """Whether the observation is any but `state`."""
     pixels: bool | None = None
 
     def holds(self, budget: str, form: str, observation: str, domain: Domain[Any]) -> bool:
@@ -25,6 +27,7 @@ class When:
             domain=domain.spec.domain,
             shifts=bool(domain.shifts),
             actions=bool(domain.layout.moves),
+            images=observation != "state",
             pixels=observation == "pixels",
         )
         return all(wanted in (None, getattr(run, name)) for name, wanted in vars(self).items())

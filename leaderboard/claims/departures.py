@@ -5,6 +5,6 @@ MODELS = (
     "unexplained. The manual lists all their departures."
 )
 BUDGET = (
-    "At budget cpu the networks are at most 64 wide, and train for at most four minutes on one core. In both "
-    "forms we tuned the batch, the rate and the steps, and discrete picks are soft for most of the training."
+    "At budget cpu the networks are at most 64 wide, and train for up to about four minutes on one core. "
+    "In both forms we tuned the batch, the rate and the steps, and discrete picks are soft at first."
 )

@@ -62,6 +62,9 @@ def test_every_published_record_has_the_key_that_its_command_gets_today_but_for_
                 Request(record.model, str(file) if file.exists() else record.task, **options)
             ).identity
             then = {name: getattr(record, name) for name in ("model_version", "evaluator_version")}
+            if record.overrides.get("adapt_transitions") == 2500:  # It has since become hockey's default.
+                assert (today.settings["adapt_transitions"], today.overrides) == (2500, {})
+                then["overrides"] = record.overrides
             assert today.model_copy(update=then).key == record.key, path
 
 
