@@ -11,7 +11,7 @@ from baselines.aligned_nps import KEY_WIDTH, AlignedNPS
 from baselines.comet import Comet
 from baselines.cswm import CSWM
 from baselines.howm import HOWM
-from baselines.layers.motion import others
+from baselines.layers.motion import others, scene_action
 from baselines.layers.networks import Bank, mlp
 from baselines.nps import NPS
 from baselines.training import Learner
@@ -40,7 +40,7 @@ class WithMemory(AlignedNPS):
         rounds = settings.rounds or (acts and settings.action_rounds) or slots.shape[1]
         if not settings.departures:
             return self.algorithm_2(slots, labels, bound, rounds)
-        actions = [bound, bound.sum(1, keepdim=True).expand_as(bound)][: 1 + settings.shared_action]
+        actions = [bound, scene_action(bound)][: 1 + settings.shared_action]
         keys, values = (torch.cat([each, *actions], -1) for each in (labels, self.values(slots, labels)))
         context_keys = self.context_key(self.motion.pairs(keys))
         updated = slots.new_zeros(*slots.shape[:2], 1)

@@ -14,7 +14,15 @@ from torch import Tensor, nn
 from baselines.layers.competition import RESET_EVERY, RESET_UNTIL, reset_idle
 from baselines.layers.graph import Rounds
 from baselines.layers.memory import Memory
-from baselines.layers.motion import OFFSET_GAIN, Motion, beside_others, coast, differences, others
+from baselines.layers.motion import (
+    OFFSET_GAIN,
+    Motion,
+    beside_others,
+    coast,
+    differences,
+    others,
+    scene_action,
+)
 from baselines.layers.networks import mlp
 from baselines.replay import Replay
 from baselines.stage import Stage
@@ -314,7 +322,7 @@ class Relational(nn.Module):
         distance = offset.norm(dim=-1, keepdim=True)
         geometry = [offset, offset / (distance + 2e-3), distance]
         if action is not None:
-            shared = action.values.sum(-2, keepdim=True).expand_as(action.values)
+            shared = scene_action(action.values)
             state = torch.cat([state, action.values, shared], -1)
             geometry.insert(0, others(shared))
         return Scene(state, take(slots, self.attribute_features), torch.cat(geometry, -1))

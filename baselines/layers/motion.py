@@ -28,10 +28,12 @@ def with_action(slots: Tensor, action: Action | None) -> Tensor:
 
 def with_actions(slots: Tensor, action: Action | None) -> Tensor:
     """The same, followed by the scene's action, so that every object knows its direction."""
-    if action is None:
-        return slots
-    shared = action.values.sum(-2, keepdim=True).expand_as(action.values)
-    return torch.cat([slots, action.values, shared], -1)
+    return slots if action is None else torch.cat([slots, action.values, scene_action(action.values)], -1)
+
+
+def scene_action(values: Tensor) -> Tensor:
+    """The sum of the objects' actions, once for each object: (..., objects, action_features)."""
+    return values.sum(-2, keepdim=True).expand_as(values)
 
 
 def others(features: Tensor) -> Tensor:
