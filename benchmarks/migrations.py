@@ -4,10 +4,20 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
 
-from leaderboard.migration import from_format_1
+from leaderboard.migrations import from_format_1
+from leaderboard.records.metrics import declared
 
 
-def checkpoint_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+def checkpoint_up_to_date(content: dict[str, Any], version: int) -> dict[str, Any]:
+    if version == 1:
+        content = _from_format_1(content)
+    if version <= 2:
+        metric = content.pop("headline")
+        content["run"]["headline"] = {"metric": metric, "direction": declared(metric).direction}
+    return content
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     run = from_format_1(content["run"], given=content["overrides"])
     blocks = "choice_accuracy" if run["observation"] == "pixels" else "event_accuracy"
     return {

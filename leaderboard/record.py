@@ -4,25 +4,25 @@ import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    FiniteFloat,
-    ModelWrapValidatorHandler,
-    NonNegativeInt,
-    PositiveInt,
-    PrivateAttr,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
 
 from envgen.files import write_whole
-from leaderboard.migration import from_format_1, key_in_format_1
+from leaderboard.migrations import up_to_date
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+SEED = "{seed}"
+"""In a setting's value, this stands for the run's seed."""
+WRITTEN = "written"
+"""In place of the hash of a file or folder that the run wrote to, which is then no input."""
 LONGEST_NAME = 255
 """In bytes, of a folder's name on most file systems."""
+
+
+class Headline(BaseModel):
+    metric: str
+    direction: Literal["higher", "lower"]
 
 
 class DataIdentity(BaseModel):
@@ -43,6 +43,9 @@ class DataIdentity(BaseModel):
     """Where this is a task's data with some options changed: the names of those."""
     adaptation_sizes: list[PositiveInt] = []
     """The numbers of episodes to adapt on, where a task file gives them in place of the budget's."""
+    data_content: str | None = None
+    """A hash of episodes, where the options do not say all: in a recording, and in another package's domain,
+    whose defaults may change."""
 
     @property
     def data_key(self) -> str:
@@ -51,13 +54,13 @@ class DataIdentity(BaseModel):
             [] if self.task_origin == "builtin" else [self.spec.get("domain"), self.data_options, self.folds]
         )
         versions = self.task_version, self.task_origin, self.generator_version
-        return _hash(self.task, *versions, *own, *self.adaptation_sizes)
+        return _hash(self.task, *versions, *own, *self.adaptation_sizes, *filter(None, [self.data_content]))
 
 
 class Identity(DataIdentity):
     """What is known of a run before it starts, which is enough to name its file."""
 
-    format_version: Literal[2]
+    format_version: Literal[3]
     trained_on: DataIdentity | None = None
     """Set where the weights were trained on other data than they are scored on."""
     protocol: str
@@ -77,25 +80,49 @@ class Identity(DataIdentity):
     """Each setting of the model or the perception that the user gave, and that differs from its default."""
     seed: NonNegativeInt
 
-    _migrated: bool = PrivateAttr(False)
-    """Format 1 had other keys, and its files keep their names."""
+    headline: Headline
+    files: dict[str, str] = {}
+    """A hash of each file that a setting names, by the setting's value, and of each module that the model
+    imported by a computed name."""
+    revision: NonNegativeInt = 0
+    """Tells apart records that have one key and seed, and yet are of different files."""
+    pretrained_on: Literal["this data", "none"] | None = None
+    """What --trained-on declared of weights from elsewhere."""
+    leak: str | None = None
+    """How the model was told what it is tested on. Such a run is never ranked."""
 
-    @model_validator(mode="wrap")
+    @model_validator(mode="before")
     @classmethod
-    def _migrate(cls, content: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        if not isinstance(content, dict) or content.get("format_version", 1) != 1:
-            return validate(content)
-        migrated = validate(from_format_1(content))
-        migrated._migrated = True
-        return migrated
+    def _migrate(cls, content: Any) -> Any:
+        return up_to_date(content) if isinstance(content, dict) else content
 
     @property
     def key(self) -> str:
-        """A hash of names, versions and overrides. A new setting or option with a default changes none."""
+        """Equal for the seeds of one row. A new setting or option with a default changes none."""
+        shared = {name: held for name, held in self.files.items() if SEED not in name and held != WRITTEN}
+        return _hash(self.key_without_files, shared) if shared else self.key_without_files
+
+    @property
+    def key_without_files(self) -> str:
+        further = {
+            "headline": self.task_origin != "builtin" and self.headline.metric,
+            "pretrained_on": self.pretrained_on,
+            "symbols": self.perception.get("symbols_version", 1) != 1 and self.perception["symbols_version"],
+        }
         return _hash(
             *(self.data_key, self.trained_on and self.trained_on.data_key),
             *(self.protocol, self.evaluator_version, self.observation, self.perception_version),
             *(self.model, self.model_version, self.overrides, self.budget, self.split, self.label),
+            *((name, value) for name, value in further.items() if value),
+        )
+
+    def is_repeated_by(self, run: "Identity") -> bool:
+        """Whether `run` is the same run as this finished one. An option that only one has was added later."""
+        read = {name for name in {*self.files, *run.files} if self.files.get(name) != WRITTEN}
+        return (
+            (self.key_without_files, self.seed) == (run.key_without_files, run.seed)
+            and all(self.files.get(name) == run.files.get(name) for name in read)
+            and all(run.spec.get(name, value) == value for name, value in self.spec.items())
         )
 
     @property
@@ -104,13 +131,8 @@ class Identity(DataIdentity):
 
     def path(self, results: Path) -> Path:
         folders = (_folder_name(name) for name in (self.task, self.observation, self.budget, self.model))
-        key = key_in_format_1(self) if self._migrated else self.key
-        return results.joinpath(*folders, f"{key}-seed{self.seed}.json")
-
-
-class Headline(BaseModel):
-    metric: str
-    direction: Literal["higher", "lower"]
+        revision = f"-r{self.revision}" if self.revision else ""
+        return results.joinpath(*folders, f"{self.key}{revision}-seed{self.seed}.json")
 
 
 class Matrix(BaseModel):
@@ -146,6 +168,8 @@ class Record(Identity):
     """From pixels: how the probe failed, if it did. Metrics that need it, even a headline, are left out."""
     ceiling: bool = False
     """Set on the simulator's runs, which are never ranked."""
+    trained_elsewhere: bool = False
+    """Set where the model has weights that it did not learn in the run, or where --trained-on says so."""
     history: PositiveInt | None = None
     """How many frames the model saw."""
     parameters: NonNegativeInt
@@ -155,7 +179,6 @@ class Record(Identity):
     command: str
     samples: dict[str, NonNegativeInt]
     """How many samples stand behind each metric, by the metric's name, and a few counts of their own."""
-    headline: Headline
     metrics: dict[str, FiniteFloat]
     curves: dict[str, dict[int, FiniteFloat]]
     matrices: dict[str, Matrix]

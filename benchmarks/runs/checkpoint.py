@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.data.tensor_files import load_checked, serialise
-from benchmarks.migrations import checkpoint_from_format_1, stored_model
+from benchmarks.migrations import checkpoint_up_to_date, stored_model
 from benchmarks.model import Model
 from benchmarks.plugins.loading import Plugin, installed_models
 from benchmarks.plugins.state import state_so_far
@@ -24,14 +24,13 @@ from leaderboard.record import DataIdentity, Identity, Training
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint:
     path: Path
     run: Identity
-    headline: str
     task: str | None
     """A task's name, or the absolute path of its file."""
     data: str | None
@@ -75,7 +74,7 @@ class Checkpoint:
                 same_options = stored.domain.spec.options() == domain.spec.options()
                 if same_options and self.fingerprint in (None, stored.fingerprint):
                     folder = stored.folder
-        return Target(identity, domain, self.run.protocol, self.headline, folder)
+        return Target(identity, domain, self.run.protocol, self.run.headline.metric, folder)
 
     def check_model(self, plugin: Plugin) -> None:
         # A user's file may have moved; its source says whether it is the same.
@@ -151,7 +150,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         content = load_checked(path)
         version = content.pop("format_version")
         if version <= FORMAT_VERSION:
-            content = checkpoint_from_format_1(content) if version == 1 else content
+            content = checkpoint_up_to_date(content, version)
             run, training = Identity.model_validate(content["run"]), Training(**content["training"])
             return Checkpoint(path=path.absolute(), **{**content, "run": run, "training": training})
     except Exception as error:

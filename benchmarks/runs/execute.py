@@ -34,7 +34,6 @@ from benchmarks.runs.train import build_model, restore, train, training_so_far, 
 from envgen.answerable import is_answerable, rival_evidence
 from envgen.domain import Images
 from leaderboard.record import Record
-from leaderboard.records.metrics import declared
 
 log = logging.getLogger(__name__)
 
@@ -125,10 +124,6 @@ def execute(plan: Plan) -> Record:
             "hardware": hardware,
             "packages": {"python": platform.python_version(), **{name: version(name) for name in PACKAGES}},
             "command": plan.command,
-            "headline": {
-                "metric": plan.target.headline,
-                "direction": declared(plan.target.headline).direction,
-            },
             "training": training,
             **{name: getattr(scores, name) for name in ("samples", "metrics", "curves", "matrices")},
         }

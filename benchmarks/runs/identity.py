@@ -20,6 +20,7 @@ from envgen.errors import InputError
 from envgen.registry import domain_type
 from envgen.storage.read import open_dataset
 from leaderboard.record import FORMAT_VERSION, Identity
+from leaderboard.records.metrics import declared
 
 log = logging.getLogger(__name__)
 
@@ -136,6 +137,7 @@ def _identity(request: Request, plugin: Plugin, target: Target, **more: Any) -> 
             **{name: getattr(request, name) for name in ("observation", "budget", "split", "seed")},
             "format_version": FORMAT_VERSION,
             "protocol": target.protocol,
+            "headline": {"metric": target.headline, "direction": declared(target.headline).direction},
             "evaluator_version": PROTOCOLS[target.protocol].version,
             "model": plugin.name,
             "label": request.label or None,

@@ -88,7 +88,6 @@ def train(
     checkpoint = Checkpoint(
         path=files.unscored,
         run=run,
-        headline=plan.target.headline,
         task=None if task is None else str(plan.home / task if is_task_file(task) else task),
         data=None if folder is None else str(folder.resolve()),
         fingerprint=perception.dataset.fingerprint,

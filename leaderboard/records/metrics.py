@@ -89,6 +89,12 @@ BY_EVENT = "accuracy_"
 
 METRICS = {
     **ONE_STEP,
+    **{
+        f"{VAL}{name}_among_more": _share(
+            ON_VAL, f"In earlier records: {VAL}{name} among six times as many states as a shift has."
+        )
+        for name in ("hits_at_1", "mrr", "eq_mrr")
+    },
     "planning_l1": _error(PLANNING, "How far a greedy plan's moves add up from the true ones.", "depth"),
     "planning_l1_executed": _error(PLANNING, "How far a greedy plan ends from its goal when run.", "depth"),
     **{
@@ -153,7 +159,7 @@ def declared(name: str) -> Metric:
         if by_shift(metric, [name]):
             shift = name.removeprefix(f"{metric}_").replace("_", "-")
             return replace(METRICS[metric], meaning=f"{metric} on the shift {shift}.", topic=BY_SHIFT[metric])
-    plain = name.removeprefix(VAL)
+    plain = name if name in METRICS else name.removeprefix(VAL)
     if plain.startswith(BY_EVENT):
         found = _share(ACCURACY, f"The accuracy on steps whose event is {plain.removeprefix(BY_EVENT)}.")
     else:

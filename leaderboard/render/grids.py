@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from leaderboard.migration import CENTROID_NOTE
+from leaderboard.migrations import CENTROID_NOTE
 from leaderboard.records import metrics
 from leaderboard.render import glossary, remarks
 from leaderboard.render.notation import GAP, figure, notation, seeds, span

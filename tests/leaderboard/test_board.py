@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.migration import CENTROID_NOTE
+from leaderboard.migrations import CENTROID_NOTE
 from leaderboard.render.claims import reason
 from leaderboard.render.grids import caption, detail_grids, overview_grid, table_grid
 from leaderboard.render.plots import panels

@@ -53,7 +53,6 @@ def test_a_record_opens_whole(stored, path):
     read = record.model_dump(mode="json")
     del written["format_version"]
     assert {name: read[name] for name in written} == written
-    assert record.path(Path("runs")) == path
 
 
 def test_every_record_is_valid_and_shown(stored):
@@ -141,7 +140,7 @@ def test_a_sweep_skips_the_runs_that_are_stored(stored, first_versions):
         ["cswm", "nps"], ["blocks-sticky-3"], seeds=[0], budget="smoke", settings=settings
     )
     assert outcome.skipped == 2
-    assert all(record.path(Path("runs")) in RECORDS for record in outcome.records)
+    assert sorted(Path("runs").rglob("*.json")) == RECORDS
 
 
 def test_a_run_replaces_its_stored_record(stored, first_versions):

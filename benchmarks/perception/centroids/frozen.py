@@ -15,7 +15,7 @@ from benchmarks.perception.probe import LinearProbe
 from benchmarks.perception.store import Tensors
 from benchmarks.perception.symbols import DistilledSymbols, name_crops
 from envgen.domain import Ints
-from leaderboard.migration import CENTROID_NOTE
+from leaderboard.migrations import CENTROID_NOTE
 
 
 class Frozen(FromMasks):

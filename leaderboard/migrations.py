@@ -1,11 +1,10 @@
-"""Brings records of format 1 up to date as they are read.
+"""Brings records of earlier formats up to date as they are read.
 
 Format 1 listed every setting and option, but did not say which of them the user had chosen. So this module
 alone reads that from a command's text, and from format1_defaults.json: the defaults of that release, which
 never change.
 """
 
-import hashlib
 import json
 import shlex
 from collections.abc import Iterable, Mapping
@@ -16,12 +15,60 @@ from typing import Any
 from pydantic import BaseModel
 
 DEFAULTS = json.loads((files("leaderboard") / "format1_defaults.json").read_text(encoding="utf-8"))
-KEY_FIELDS = (
-    *("task", "task_version", "evaluator_version", "spec", "model", "model_version", "label"),
-    *("observation", "perception", "budget", "split", "settings"),
-)
 UNANSWERABLE = ("blocks-sticky-3", "blocks-team-3")
 CENTROID_NOTE = "Perception is frozen, and made easy by giving each slot its object's centroid."
+
+ROWS_LEAK = "the action had a row for each block, which gives away the order of their weights"
+UNDECLARED_LEAK = "its weights come from elsewhere, and nothing says which fold they were trained on"
+SEED_LEAK = "its weights were trained on data of another seed, which holds out other things"
+RANKS = ("val_hits_at_1", "val_mrr", "val_eq_mrr")
+
+
+def up_to_date(content: dict[str, Any]) -> dict[str, Any]:
+    """A record or an identity in today's format. One of an unknown format is left for validation."""
+    if content.get("format_version", 1) == 1:
+        content = from_format_1(content)
+    return _from_format_2(content) if content["format_version"] == 2 else content
+
+
+class _Format2(BaseModel):
+    """The fields that the migration reads. A checkpoint's identity lacks those that have a default."""
+
+    spec: dict[str, Any]
+    observation: str
+    split: str
+    settings: dict[str, Any]
+    model: str
+    folds: int = 1
+    trained_on: dict[str, Any] | None = None
+    parameters: int = 0
+    training: dict[str, Any] = {}
+    metrics: dict[str, Any] = {}
+    samples: dict[str, Any] = {}
+
+
+def _from_format_2(content: dict[str, Any]) -> dict[str, Any]:
+    old = _Format2.model_validate(content)
+    added: dict[str, Any] = {"format_version": 3}
+    has_weights = old.parameters or any(isinstance(value, str) for value in old.settings.values())
+    if old.training.get("windows") == 0 and has_weights and old.model not in DEFAULTS["models"]:
+        added["trained_elsewhere"] = True
+        added["leak"] = UNDECLARED_LEAK if old.folds > 1 and old.split == "eval" else None
+    if old.spec.get("domain") == "blocks":
+        source = (old.trained_on or {}).get("spec", old.spec)
+        if old.split == "eval" and isinstance(source, dict) and source.get("seed") != old.spec.get("seed"):
+            added["leak"] = SEED_LEAK
+        if old.spec.get("composition") == "shifts":
+            if old.split == "eval" and old.metrics:
+                added |= {"metrics": _among_more(old.metrics), "samples": _among_more(old.samples)}
+        elif old.observation == "pixels" and old.spec.get("shapes") != old.spec.get("objects"):
+            added["leak"] = ROWS_LEAK
+    return content | added
+
+
+def _among_more(scores: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 ranked among six times as many states on `val` as on each shift, which is another score."""
+    return {f"{name}_among_more" if name in RANKS else name: value for name, value in scores.items()}
 
 
 class _Format1(BaseModel):
@@ -64,11 +111,6 @@ def from_format_1(content: Mapping[str, Any], given: Iterable[str] | None = None
             added["answerable"] = old.task not in UNANSWERABLE
         added["notes"] = [CENTROID_NOTE] if old.perception.get("encoder") in ("patch", "template") else []
     return {**added, **content, "format_version": 2}
-
-
-def key_in_format_1(run: object) -> str:
-    text = json.dumps([getattr(run, name) for name in KEY_FIELDS], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def _keys_set(command: str) -> list[str]:
