@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -201,6 +201,13 @@ class Domain(ABC, Generic[S]):
     def check_splits(self, folder: Path, starts: Mapping[str, Columns]) -> list[str]:
         """The ways in which the splits leak, given the first row of every stored episode of each."""
         return []
+
+    def shown_by(self, other: Self) -> str | None:
+        """Something that this data holds out and the other's training split shows, as a phrase."""
+        scored = [f"eval-{name}" for name in self.shift_names(tuning=False)] or ["eval"]
+        held_out = {name for split in scored for name in self.names(split).environments}
+        seen, own = (set(each.names("train").environments) for each in (other, self))
+        return f"the environment ({min(shown)})" if (shown := held_out & seen - own) else None
 
     def prepare(self, scratch: Path, connection: Connection) -> None:
         """Fetch what `simulate` will need. `scratch` outlives a failed run, so a recording can go on."""

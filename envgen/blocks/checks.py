@@ -29,11 +29,15 @@ def stored_scenes(shape: Ints, color: Ints) -> list[Scene]:
     return [tuple(sorted(map(Atom, *row))) for row in zip(shape.tolist(), color.tolist(), strict=True)]
 
 
+def holds_out_shape_sets(spec: BlocksSpec) -> bool:
+    return spec.scenes is None and spec.shapes != spec.objects
+
+
 def split_faults(
     folder: Path, stored: Mapping[str, list[Scene]], dealt: SceneLists, spec: BlocksSpec
 ) -> list[str]:
     """`stored` is what each split's episodes show, and `dealt` the lists that the spec gives."""
-    shape_sets = spec.scenes is None and spec.shapes != spec.objects
+    shape_sets = holds_out_shape_sets(spec)
     faults = [
         f"{split}.h5 and eval.h5 share {leak}."
         for split in stored

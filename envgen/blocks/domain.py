@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from envgen.blocks.checks import illegal_boards, split_faults, stored_scenes
+from envgen.blocks.checks import holds_out_shape_sets, illegal_boards, split_faults, stored_scenes
 from envgen.blocks.drawing import cell_width, draw_boards
+from envgen.blocks.leaks import leaks
 from envgen.blocks.library import COLORS, SHAPES, Scene, describe, same_color_pairs
 from envgen.blocks.rivals import rival_cells
 from envgen.blocks.rules import EVENTS, MECHANISMS, MOVES, Outcome, partners, push
@@ -62,7 +63,15 @@ class SceneBlocks(Domain[BlocksSpec]):
         shape = tuple(range(2, 2 + len(self.shapes)))
         color = tuple(range(shape[-1] + 1, shape[-1] + 1 + len(self.colors)))
         attributes = {"color": color, "shape": shape}
-        return Layout(width=self.grid, constant=shape + color, attributes=attributes, moves=MOVES, board=True)
+        return Layout(
+            width=self.grid,
+            constant=shape + color,
+            attributes=attributes,
+            moves=MOVES,
+            board=True,
+            # Where scenes differ in their shapes, a row for each block would give away the order of weights.
+            actions_by_shape=len(self.shapes) > self.spec.objects,
+        )
 
     def names(self, split: str) -> Names:
         return Names(
@@ -126,6 +135,16 @@ class SceneBlocks(Domain[BlocksSpec]):
     def check_splits(self, folder: Path, starts: Mapping[str, Columns]) -> list[str]:
         stored = {split: stored_scenes(*self.decode(rows["state"])[1:]) for split, rows in starts.items()}
         return split_faults(folder, stored, self.scenes, self.spec)
+
+    def shown_by(self, other: "SceneBlocks") -> str | None:
+        linked = self.spec.composition if other.spec.composition != "entity" else "entity"
+        shape_sets = holds_out_shape_sets(self.spec)
+        return next(iter(leaks(other.training_scenes, self.scenes["eval"], linked, shape_sets)), None)
+
+    @property
+    def training_scenes(self) -> list[Scene]:
+        """Those that some training episode shows."""
+        return self.scenes["train"][: self.spec.episodes]
 
     def scatter(self, scene: Scene, rng: np.random.Generator) -> Ints:
         """Starting cells (objects, 2), uniform over the boards that the composition allows."""

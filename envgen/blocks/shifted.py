@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from envgen.blocks.domain import SceneBlocks
 from envgen.blocks.library import COLORS, SHAPES, Scene, describe
 from envgen.blocks.rules import MOVES, contacts, partners, push
 from envgen.blocks.shifts import SHIFTS, check_options, deal_shifts, linked_groups, novel_steps
-from envgen.domain import Bools, Columns, Floats, Ints, Layout
+from envgen.domain import Bools, Columns, Floats, Ints
 
 HELD_OUT_FILE = "held-out.json"
 ROW_SHARE = 0.2
@@ -35,10 +34,13 @@ class ShiftedBlocks(SceneBlocks):
     def name(self) -> str:
         return "blocks-shifts"
 
-    @property
-    def layout(self) -> Layout:
-        # With a row for each block, the lightest first, an action would give away the order of the weights.
-        return replace(super().layout, actions_by_shape=True)
+    def shown_by(self, other: SceneBlocks) -> str | None:
+        shown: set[str] = set()
+        for scene in other.training_scenes:
+            groups, colors = linked_groups(scene) if other.spec.composition != "entity" else ([], [])
+            shapes = tuple(atom.shape for atom in scene)
+            shown |= self.held_out.novelties(shapes, groups, colors, self.spec.objects)
+        return f"the shift{'s' * (len(shown) > 1)} {', '.join(sorted(shown))}" if shown else None
 
     def side_files(self) -> dict[str, str]:
         held = self.held_out
