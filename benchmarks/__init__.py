@@ -4,10 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from benchmarks.checking.check import check_model
     from benchmarks.dataset import ThreadedLoader, WindowDataset
     from benchmarks.model import Action, Data, Diverged, Model, Setup, Window
-    from benchmarks.plugins.check import check_model
     from benchmarks.runs.execute import run
+    from benchmarks.runs.own_loop import training_data
     from benchmarks.runs.show import show
     from benchmarks.runs.sweeps.schedule import sweep
     from benchmarks.runs.target import make_data
@@ -26,15 +27,17 @@ __all__ = [
     "run",
     "show",
     "sweep",
+    "training_data",
 ]
 
 # Imported on first use, so that `bench --help` and `bench list` load no torch.
 _HOMES = {
-    "check_model": "benchmarks.plugins.check",
+    "check_model": "benchmarks.checking.check",
     "make_data": "benchmarks.runs.target",
     "show": "benchmarks.runs.show",
     "run": "benchmarks.runs.execute",
     "sweep": "benchmarks.runs.sweeps.schedule",
+    "training_data": "benchmarks.runs.own_loop",
     "ThreadedLoader": "benchmarks.dataset",
     "WindowDataset": "benchmarks.dataset",
 }

@@ -1,11 +1,21 @@
 """What only the checkpoints of earlier releases need."""
 
+import hashlib
+import inspect
+import logging
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from leaderboard.migrations import from_format_1
+from benchmarks.plugins.plugin import Plugin
+from benchmarks.plugins.versions import users_bases
+from leaderboard.migrations import ROWS_LEAK, UNDECLARED_LEAK, from_format_1
+from leaderboard.record import Identity
 from leaderboard.records.metrics import declared
+
+log = logging.getLogger(__name__)
 
 
 def checkpoint_up_to_date(content: dict[str, Any], version: int) -> dict[str, Any]:
@@ -14,6 +24,7 @@ def checkpoint_up_to_date(content: dict[str, Any], version: int) -> dict[str, An
     if version <= 2:
         metric = content.pop("headline")
         content["run"]["headline"] = {"metric": metric, "direction": declared(metric).direction}
+        content |= {"hashes_imports": False, "witness": None}
     return content
 
 
@@ -38,6 +49,48 @@ def stored_model(model_type: type, version: int, settings: Mapping[str, Any]) ->
     return resolve_name("baselines.migrations:as_stored")(model_type, version, settings)
 
 
-def stored_symbols(perception: Mapping[str, Any]) -> dict[str, int]:
-    """Weights go on getting the symbols that they were trained with."""
-    return {"symbols_version": perception.get("symbols_version", 1)} if "symbols_model" in perception else {}
+def stored_perception(run: Identity) -> dict[str, Any]:
+    """Weights go on getting the symbols, and the rows of an action, that they were trained with."""
+    if "symbols_model" in run.perception:
+        return {"symbols_version": run.perception.get("symbols_version", 1)}
+    if run.observation != "pixels":
+        return {}
+    return {"version": run.perception_version} | ({"action_rows": "blocks"} if has_block_rows(run) else {})
+
+
+def has_block_rows(run: Identity) -> bool:
+    """Whether its actions have a row for each block, where today's would have one for each shape."""
+    return run.leak == ROWS_LEAK or "action_rows" in run.perception
+
+
+def stored_leak(run: Identity, from_elsewhere: bool) -> str | None:
+    if has_block_rows(run):
+        return ROWS_LEAK
+    undeclared = from_elsewhere and not run.pretrained_on and (run.trained_on or run).folds > 1
+    return UNDECLARED_LEAK if undeclared and run.split == "eval" else None
+
+
+def _classes_hash(model_type: type) -> str:
+    """The version that formats 1 and 2 gave a user's class: of the files of it and its bases alone."""
+    digest = hashlib.sha256()
+    for base in users_bases(model_type):
+        file = getattr(sys.modules.get(base.__module__), "__file__", None)
+        if file and Path(file).is_file():
+            digest.update(b"\n".join(Path(file).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()))
+            continue
+        for method in filter(inspect.isfunction, vars(base).values()):
+            try:
+                digest.update(inspect.getsource(method).encode())
+            except OSError:
+                digest.update(method.__code__.co_code + repr(method.__code__.co_consts).encode())
+    return digest.hexdigest()[:12]
+
+
+def is_stored_source(plugin: Plugin, version: str, source: str | None) -> bool:
+    """Whether a checkpoint of format 1 or 2 may be of this class, as far as its hash can tell."""
+    if source is None and plugin.version.baseline is not None:
+        # Format 1 hashed a baseline's files together with the user's, and the baseline's have changed.
+        log.warning("The checkpoint is too old to show whether the source of %s has changed.", plugin.name)
+        return True
+    with plugin.running():
+        return _classes_hash(plugin.model_type) == (source or version)

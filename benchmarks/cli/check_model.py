@@ -18,7 +18,7 @@ def check_model_command(model: str, **options: Any) -> None:
 
     MODEL is a name from `bench list`, path/to/file.py:Class or package.module:Class.
     """
-    from benchmarks.plugins.check import check_model
+    from benchmarks.checking.check import check_model
 
     with running_models():
         faults = check_model(model, **options)

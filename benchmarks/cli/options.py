@@ -75,7 +75,9 @@ sam_option = click.option(
     help="One of Meta's .pth files, in place of the hub's Segment Anything.",
 )
 _RUN_OPTIONS: list[Callable[[Any], Any]] = [
-    observation_option("What the model sees. With a task or --data, the default is state."),
+    observation_option(
+        "What the model sees. With a task or --data, the default is state if the model takes it."
+    ),
     budget_option,
     device_option,
     settings_option,
@@ -86,6 +88,11 @@ _RUN_OPTIONS: list[Callable[[Any], Any]] = [
         default="eval",
         show_default=True,
         help="val is for tuning: it never opens the held-out data, and is never ranked.",
+    ),
+    click.option(
+        "--trained-on",
+        metavar="DIR|none",
+        help="The dataset that weights from elsewhere were trained on. {seed} in it stands for the seed.",
     ),
     sam_option,
     click.option(

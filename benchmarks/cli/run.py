@@ -37,7 +37,8 @@ def run_command(as_json: bool, **options: Any) -> None:
 
     def print_scores(record: "Record") -> None:
         click.echo(json.dumps(record.model_dump(mode="json"), indent=1) if as_json else _summary(record))
-        if warning := _on_mastery(record):
+        leak = record.leak and f"This run is not ranked, because {record.leak}."
+        for warning in filter(None, (leak, _on_mastery(record))):
             click.echo(warning, err=as_json)
 
     try:
@@ -67,6 +68,7 @@ def _on_mastery(record: "Record") -> str | None:
 
 def _summary(record: "Record") -> str:
     name = f"{record.model} [{record.label}]" if record.label else record.model
+    name += ", trained elsewhere," if record.trained_elsewhere and not record.trained_on else ""
     name += f", trained on {record.trained_on.task}," if record.trained_on else ""
     lines = [f"{name} on {record.task} ({record.observation}, {record.budget}, seed {record.seed})"]
     if record.status == "diverged":

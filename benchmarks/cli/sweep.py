@@ -1,6 +1,7 @@
 """`bench sweep`."""
 
 import json
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,7 +18,16 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
+def _check_commas(option: str, text: str) -> None:
+    if number := re.search(r"(?:^|[,=])\s*([1-9]\d{0,2}(,\d{3})*,0\d\d)\s*(,|$)", text):
+        raise InputError(
+            f"{option} {text}: a comma separates the values, so {number[1]} would be several. "
+            f"Write it as {number[1].replace(',', '')}."
+        )
+
+
 def _seeds(text: str) -> list[int]:
+    _check_commas("--seeds", text)
     try:
         return [int(item) for item in _items(text)]
     except ValueError:
@@ -27,6 +37,7 @@ def _seeds(text: str) -> list[int]:
 def _grid(texts: tuple[str, ...]) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
     for name, listed in (split_assignment("--grid", text) for text in texts):
+        _check_commas("--grid", f"{name}={listed}")
         # As one JSON list first, so that a value may itself be a list.
         values = parse_value(f"[{listed}]")
         grid.setdefault(name, []).extend(

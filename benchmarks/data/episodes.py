@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from benchmarks.caller import turns
 from benchmarks.model import Action
 from envgen.domain import Ints, split_number
 from envgen.errors import InputError
@@ -31,6 +32,7 @@ class View(NamedTuple):
     lead: int
     ordered: bool
     slots_are_objects: bool
+    actions_by_shape: bool = False
 
 
 class Episodes:
@@ -67,8 +69,7 @@ class Episodes:
         """The objects that are in the frame and can move."""
         self.environment = column("env_id").long()
         self.novel = column("novel") > 0 if "novel" in columns else None
-        by_shape = dataset.domain.layout.actions_by_shape and not view.slots_are_objects
-        self.shape = column("shape").long() if by_shape else None
+        self.shape = column("shape").long() if view.actions_by_shape else None
         """Each object's shape, where an action has a row for each shape of the library."""
         self.mechanism = column("mechanism").gather(1, self.order)
         self.context = column("context").gather(1, self.order)
@@ -100,6 +101,9 @@ class Episodes:
     def undisturbed(self, starts: Tensor, steps: int) -> Tensor:
         """(starts, objects): whether none of the object's next steps is left out."""
         return ~self.left_out[starts[:, None] + torch.arange(steps)].any(1)
+
+    def turns(self, index: Tensor) -> Tensor:
+        return turns(self.episode[index], index)
 
     def action(self, index: Tensor, action_id: Tensor | None = None) -> Action | None:
         """The action taken at these frames, or another in its place, in the form that a model gets."""

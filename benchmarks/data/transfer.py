@@ -1,7 +1,8 @@
 """Training on one dataset and scoring on another: whether their features agree, and the two as one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import h5py
@@ -32,23 +33,24 @@ class TransferDataset(StoredDataset):
         return read(split, rows, names)
 
 
-def check_features(training: Domain[Any], scored: Domain[Any], observation: str) -> None:
+def check_features(training: Domain[Any], scored: Domain[Any], observation: str, by_block: bool) -> None:
     """Refuses data whose features would mean something else to the model, with the options that mend it."""
     if training.spec.domain != scored.spec.domain:
         raise InputError(
             f"The weights were trained on {training.spec.domain}, and this data is {scored.spec.domain}. "
             f"Their features have nothing in common: use data from `envgen {training.spec.domain}`."
         )
-    trained, found = _meaning(training, observation), _meaning(scored, observation)
+    meaning = partial(_meaning, observation=observation, by_block=by_block)
+    trained, found = meaning(training), meaning(scored)
     if differing := [name for name in trained if trained[name] != found[name]]:
         raise InputError(
             f"This data's {' and '.join(differing)} are not those that the weights were trained on.\n"
-            f"Score on data made with {_mending(scored, training, observation)}, "
-            f"or train on data made with {_mending(training, scored, observation)}."
+            f"Score on data made with {_mending(scored, training, meaning)}, "
+            f"or train on data made with {_mending(training, scored, meaning)}."
         )
 
 
-def _meaning(domain: Domain[Any], observation: str) -> dict[str, Any]:
+def _meaning(domain: Domain[Any], observation: str, by_block: bool) -> dict[str, Any]:
     layout = domain.layout
     meaning = {"features": (domain.names("train").state, layout.moves), "world units": layout.width}
     if observation != "state":
@@ -56,19 +58,18 @@ def _meaning(domain: Domain[Any], observation: str) -> dict[str, Any]:
     if observation == "pixels" and layout.moves:
         # An action has a row for each object or for each shape, and so has the probe.
         objects = domain.simulate("train", range(1))["state"].shape[1]
-        meaning["objects"] = "by shape" if layout.actions_by_shape else objects
+        meaning["objects"] = "by shape" if layout.actions_by_shape and not by_block else objects
     return meaning
 
 
-def _mending(wrong: Domain[Any], right: Domain[Any], observation: str) -> str:
+def _mending(wrong: Domain[Any], right: Domain[Any], meaning: Callable[[Domain[Any]], object]) -> str:
     """The fewest of `right`'s options that give `wrong` its features."""
     own, wanted = wrong.spec.model_dump(mode="json"), right.spec.model_dump(mode="json")
     changes = {name: value for name, value in wanted.items() if own[name] != value}
-    meaning = _meaning(right, observation)
     for name in 2 * list(changes):  # Twice, as one option may be needed only for the sake of a later one.
         fewer = {other: value for other, value in changes.items() if other != name}
         try:
-            if _meaning(domain_from_spec(own | fewer), observation) == meaning:
+            if meaning(domain_from_spec(own | fewer)) == meaning(right):
                 changes = fewer
         except InputError:
             continue

@@ -45,10 +45,15 @@ class Environment:
         ].unique()
         pool = np.random.default_rng(seed).permutation(usable.numpy())
         available = len(pool) if held_out else len(pool) // 2
+        sizes = budget.shift_sizes if shift else budget.adaptation_sizes
+        if budget.sizes_are_the_tasks and max(sizes) > available:
+            halved = "" if held_out else ", since --split val keeps half of them for scoring"
+            raise InputError(
+                f"adaptation_sizes asks for {max(sizes):,} episodes, and {self.adapt_split}.h5 has "
+                f"{available:,} to adapt on{halved}. Raise the option eval_episodes."
+            )
         self.draws: dict[int, list[Ints]] = {}
-        for size in (
-            size for size in (budget.shift_sizes if shift else budget.adaptation_sizes) if size <= available
-        ):
+        for size in (size for size in sizes if size <= available):
             # Several environments are already several samples.
             count = min(DRAWS if size <= FEW_EPISODES and not shift else 1, available // size)
             self.draws[size] = np.split(pool[: count * size], count)
@@ -80,9 +85,9 @@ class Adaptation:
         self.scored = {name: environment.scored for name, environment in self.environments.items()}
 
     def score(self, model: Model) -> Scores:
-        scores, predictor = Scores(), self._predictor(model)
+        scores, predictor = Scores(), predictor_for(model, PerceivedEpisodes(self.perception, "train"))
         parts = {name: Scores() for name in self.environments}
-        shows_mechanisms = self.perception.slots_are_objects and predictor.offers("candidates")
+        shows_mechanisms = self.perception.slots_are_objects and predictor.caller.offers("candidates")
         trained = copied_state(model)
         if shows_mechanisms:
             score_disentanglement(predictor, self.val, self.budget, scores)
@@ -91,12 +96,12 @@ class Adaptation:
         if self.perception.slots_are_objects:  # From pixels, a probe is fitted only on adapting.
             self._score_zero_shot(predictor, parts)
         for name, each in self.environments.items():
-            self._score_adaptation(model, trained, each, parts[name])
+            adapted = self._score_adaptation(model, trained, each, parts[name])
             scores.unreadable = scores.unreadable or parts[name].unreadable
-            if shows_mechanisms and predictor.offers("picks"):
-                score_picks(self._predictor(model), each.scored, self.each, parts[name])
+            if shows_mechanisms and predictor.caller.offers("picks"):
+                score_picks(adapted, each.scored, self.each, parts[name])
             if self.perception.from_images:
-                score_images(self._predictor(model), each.scored, self.each, parts[name])
+                score_images(adapted, each.scored, self.each, parts[name])
         if scores.unreadable:  # A mean over the environments that happen to be readable would flatter.
             for part in parts.values():
                 part.leave_out(("adaptation", "rollout_error"))
@@ -107,20 +112,15 @@ class Adaptation:
         )
         return scores
 
-    def prepare(self, model: Model, shift: str) -> None:
+    def prepare(self, model: Model, shift: str) -> Predictor:
         """Adapt a trained model on the most episodes of one environment."""
         environment = self.environments[shift]
-        self._adapt(model, environment, environment.draws[max(environment.draws)][0])
+        return self._adapt(model, environment, environment.draws[max(environment.draws)][0])
 
-    def _predictor(self, model: Model) -> Predictor:
-        """A new one checks the model's answers afresh: adapting may have given it other mechanisms."""
-        return predictor_for(model, self.perception)
-
-    def _adapt(self, model: Model, environment: Environment, draw: Ints) -> None:
-        episodes = PerceivedEpisodes(self.perception, environment.adapt_split, draw)
-        learn(model, "adapt", episodes, self.seed)
-        if self.perception.follow(model, environment.probed):
-            environment.scored.forget_slots()
+    def _adapt(self, model: Model, environment: Environment, draw: Ints) -> Predictor:
+        learn(model, "adapt", PerceivedEpisodes(self.perception, environment.adapt_split, draw), self.seed)
+        environment.scored.forget_slots()
+        return predictor_for(model, environment.probed)
 
     def _score_zero_shot(self, predictor: Predictor, parts: dict[str, Scores]) -> None:
         try:
@@ -136,7 +136,7 @@ class Adaptation:
 
     def _score_adaptation(
         self, model: Model, trained: dict[str, Any], environment: Environment, scores: Scores
-    ) -> None:
+    ) -> Predictor:
         """Leaves the model as adapted on the most episodes."""
         scored, starts, all_starts = environment.scored, environment.starts, environment.all_starts
         curve, with_all_events = {}, []
@@ -145,14 +145,13 @@ class Adaptation:
                 errors, all_errors = [], []
                 for draw in draws:
                     model.load_state_dict(deepcopy(trained))
-                    self._adapt(model, environment, draw)
+                    predictor = self._adapt(model, environment, draw)
                     if self.perception.from_images and (doubt := score_probe(scored, self.each, scores)):
                         scores.unreadable = f"{doubt} That is after adapting on {size} of the episodes."
                         if size != (most := max(environment.draws)):
                             model.load_state_dict(deepcopy(trained))
-                            self._adapt(model, environment, environment.draws[most][-1])
-                        return
-                    predictor = self._predictor(model)
+                            return self._adapt(model, environment, environment.draws[most][-1])
+                        return predictor
                     errors.append(rollout_errors(predictor, scored, starts))
                     if scored.dataset.domain.layout.unscored_events:
                         all_errors.append(rollout_errors(predictor, scored, all_starts, all_events=True))
@@ -164,3 +163,4 @@ class Adaptation:
         scores.add("adaptation_error", float(np.mean(list(curve.values()))), len(starts))
         if with_all_events:
             scores.add("adaptation_error_all_events", float(np.mean(with_all_events)), len(all_starts))
+        return predictor

@@ -3,16 +3,20 @@
 import torch
 from torch import Tensor
 
+from benchmarks.caller import Caller
 from benchmarks.data.episodes import reorder
 from benchmarks.evaluator.predictor import Predictor
 from benchmarks.model import Model
-from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.plugins.simulator import Simulator
 
 
-def predictor_for(model: Model, perception: Perception) -> Predictor:
-    return (Ceiling if type(model) is Simulator else Predictor)(model, perception)
+def predictor_for(model: Model, probed_on: PerceivedEpisodes) -> Predictor:
+    """For a model that has just learned or been loaded. Its answers are checked afresh."""
+    perception = probed_on.perception
+    caller = Caller(model, perception.device, perception.at_once)
+    perception.follow(caller, probed_on)
+    return (Ceiling if type(model) is Simulator else Predictor)(caller, perception)
 
 
 class Ceiling(Predictor):

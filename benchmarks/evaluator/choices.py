@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from benchmarks.evaluator.predictor import Predictor
+from benchmarks.evaluator.predictor import Predictor, in_parts
 from benchmarks.evaluator.scores import Scores
 from benchmarks.evaluator.steps import add_by_event, steps_by_event
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -19,19 +19,25 @@ TIE = 1e-6
 
 
 def score_choices(predictor: Predictor, episodes: PerceivedEpisodes, scores: Scores, prefix: str) -> None:
-    assert episodes.action_id is not None
     perception, starts = episodes.perception, steps_by_event(episodes)
     moves = torch.tensor(episodes.dataset.domain.layout.moves, dtype=torch.float32)
-    right = []
-    for index in starts.split(min(STEPS_AT_ONCE, perception.at_once)):
+
+    def right(index: Tensor) -> Tensor:
+        assert episodes.action_id is not None
         predicted = predictor.rollout(episodes, index, 1)[:, 0]
         moved = (episodes.state[index + 1, :, :2] != episodes.state[index, :, :2]).any(-1)
         acted, direction = episodes.action_id[index] // len(moves), episodes.action_id[index] % len(moves)
         movers = candidates(moved, one_hot(acted, moved.shape[1]).bool())
         distance = perception.distances(predicted, episodes, index, moves[direction], movers)
-        right.append(share_of_first(distance, torch.linalg.vector_norm(predicted, dim=(1, 2))))
+        return share_of_first(distance, torch.linalg.vector_norm(predicted, dim=(1, 2)))
+
     add_by_event(
-        episodes, starts, torch.cat(right), scores, f"{prefix}choice_accuracy", prefix + CHOICE_BY_EVENT
+        episodes,
+        starts,
+        in_parts(episodes, starts, right, STEPS_AT_ONCE),
+        scores,
+        f"{prefix}choice_accuracy",
+        prefix + CHOICE_BY_EVENT,
     )
 
 

@@ -25,7 +25,8 @@ def score_images(predictor: Predictor, episodes: PerceivedEpisodes, budget: Budg
         scores.add(name, value, samples)
     starts = fixed_subset(window_starts(episodes.remaining, 2), budget.transitions)
     if perception.decodes:
-        parts = [_errors(predictor, episodes, part) for part in starts.split(perception.at_once)]
+        spread = starts[episodes.turns(starts).argsort(stable=True)]
+        parts = [_errors(predictor, episodes, part) for part in spread.split(perception.at_once)]
         for name in parts[0]:
             scores.add_mean(name, torch.cat([part[name] for part in parts]))
     scores.sheet = _sheet(predictor, episodes, fixed_subset(starts, SHEET_COLUMNS), scores.unreadable is None)

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.caller import BATCH
 from benchmarks.data.episodes import fixed_subset, reorder
 from benchmarks.data.windows import window_starts
-from benchmarks.evaluator.predictor import BATCH, Predictor, position_errors, unroll
+from benchmarks.evaluator.predictor import Predictor, in_parts, position_errors, unroll
 from benchmarks.evaluator.rollouts import STEPS
 from benchmarks.evaluator.scores import Scores
 from benchmarks.metrics.agreement import commonest_share, matched_accuracy, normalised_mutual_information
@@ -39,11 +40,13 @@ def score_disentanglement(
         errors = []
         for frames in part.T:
             history = episodes.history(frames, predictor.history)
-            candidates = predictor.ask("candidates", history, episodes.action(frames))
+            candidates = predictor.candidates(episodes, frames, history)
             errors.append(_distance(episodes, candidates, episodes.slots[frames + 1, :, None, None]))
         return torch.stack(errors).sum(0).amin(-1)
 
-    errors = torch.cat([best_by_mechanism(part) for part in index.split(BATCH)])
+    errors = in_parts(
+        episodes, starts, lambda part: best_by_mechanism(part[:, None] + torch.arange(steps)), BATCH
+    )
     counts = _tally(episodes, starts, _least(errors), errors.shape[-1], steady)
     table, total = counts.sum(0), int(steady.sum())
     scores.add("disentanglement", matched_accuracy(counts), total)
@@ -55,7 +58,7 @@ def score_disentanglement(
 
 def score_picks(predictor: Predictor, episodes: PerceivedEpisodes, budget: Budget, scores: Scores) -> None:
     starts = fixed_subset(window_starts(episodes.remaining, 2), budget.windows)
-    picks = predictor.picks(episodes.history(starts, predictor.history), episodes.action(starts))
+    picks = predictor.picks(episodes, starts, episodes.history(starts, predictor.history))
     seen = episodes.scorable[starts] & ~episodes.left_out[starts]
     picked, which = picks.unique(return_inverse=True)
     counts = _tally(episodes, starts, which, len(picked), seen)
@@ -73,16 +76,16 @@ def score_oracle(
             best = _least(_distance(episodes, candidates, episodes.slots[index + 1, :, None]))
             return candidates.take_along_dim(best[..., None, None], 2)[:, :, 0]
 
-        parts = starts.split(BATCH)
-        rollout = torch.cat(
-            [unroll(advance, episodes.history(p, predictor.history), p, STEPS) for p in parts]
-        )
+        def of_part(part: Tensor) -> Tensor:
+            return unroll(advance, episodes.history(part, predictor.history), part, STEPS)
+
+        rollout = in_parts(episodes, starts, of_part, BATCH)
         errors = position_errors(episodes, rollout, starts)
         scores.add_mean(name, errors[:, -1])
         scores.add_curve(name, errors)
 
     def own_candidates(history: Tensor, index: Tensor) -> Tensor:
-        return predictor.ask("candidates", history, episodes.action(index)).flatten(2, 3)
+        return predictor.candidates(episodes, index, history).flatten(2, 3)
 
     score("oracle_rollout_error", own_candidates)
     if episodes.perception.roles.velocity:

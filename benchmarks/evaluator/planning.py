@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from benchmarks.caller import push
 from benchmarks.data.episodes import fixed_subset
-from benchmarks.evaluator.predictor import Predictor, push
+from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.scores import Scores
 from benchmarks.metrics.matching import align
 from benchmarks.perception.episodes import PerceivedEpisodes

@@ -1,63 +1,39 @@
-"""The one place where a model is asked to predict."""
+"""What the scores ask of a model: predictions, rollouts and mechanisms, for frames of some episodes."""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from benchmarks.answers import all_finite, check_answer, check_forgetful, check_picks, expected_shape
+from benchmarks.caller import Caller, Shape, push
 from benchmarks.metrics.matching import align
-from benchmarks.model import Action, Diverged, Model
+from benchmarks.model import Action, Diverged
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.perception.pixels.probes import labels_of
 from benchmarks.plugins.conformance import history_of, uses_past_actions
-from benchmarks.randomness import randomness_kept
-
-BATCH = 512
+from envgen.errors import InputError
 
 
 class Predictor:
-    """Calls a model in batches, on copies of its inputs, and refuses answers that cannot be scored."""
+    """Each method takes the frames that it is asked about, and a `history` that stands for them."""
 
-    def __init__(self, model: Model, perception: Perception) -> None:
-        self.model, self.device, self.frame = model, perception.device, perception.frame
-        self.history, self.batch = history_of(model), min(BATCH, perception.at_once)
-        self._sizes: dict[tuple[str, int], torch.Size] = {}
-        """The shape of a method's first answer for so many objects, which its later ones must keep."""
+    def __init__(self, caller: Caller, perception: Perception) -> None:
+        self.caller, self.frame, self.history = caller, perception.frame, history_of(caller.model)
 
-    def offers(self, method: str) -> bool:
-        return callable(getattr(self.model, method, None))
+    def candidates(self, episodes: PerceivedEpisodes, index: Tensor, history: Tensor) -> Tensor:
+        shape = history.shape[2], "mechanisms", "contexts", history.shape[3]
+        return self._ask("candidates", shape, episodes.turns(index), history, episodes.action(index))
 
-    @torch.no_grad()
-    def ask(self, method: str, slots: Tensor, *actions: Action | None) -> Tensor:
-        def call(index: Tensor, then: Tensor | None = None) -> Tensor:
-            parts = [None if action is None else action[index].to(self.device) for action in actions]
-            given = slots.index_select(0, index)
-            given = (given if then is None else push(given, then)).to(self.device)
-            expected = expected_shape(method, len(index), *slots.shape[2:])
-            if self.frame:
-                given, expected = given.view(*given.shape[:2], *self.frame), (len(index), *self.frame)
-            elif sizes := self._sizes.get((method, slots.shape[2])):
-                expected = (len(index), *sizes)
-            answer = check_answer(method, getattr(self.model, method)(given, *parts), expected, given)
-            self._sizes[method, slots.shape[2]] = answer.shape[1:]
-            answer = answer.detach().to("cpu", torch.float32, copy=True)
-            if not all_finite(answer):
-                raise Diverged(f"{method}() gave NaN or infinity")
-            return answer.flatten(1)[:, None] if self.frame else answer
-
-        if (method, slots.shape[2]) not in self._sizes:
-            check_forgetful(self.model, method, call, len(slots))
-        answers = [call(index) for index in torch.arange(len(slots)).split(self.batch)]
-        return torch.cat(answers) if len(answers) > 1 else answers[0]
-
-    def picks(self, slots: Tensor, action: Action | None) -> Tensor:
+    def picks(self, episodes: PerceivedEpisodes, index: Tensor, history: Tensor) -> Tensor:
         """(n, objects): which of the model's candidates it uses."""
-        with randomness_kept(self.model):
-            mechanisms = self.ask("candidates", slots[:1], None if action is None else action[:1]).shape[2]
-        picks = self.ask("picks", slots, action)
-        check_picks(picks, mechanisms)
+        mechanisms = self.candidates(episodes, index, history).shape[2]
+        picks = self._ask("picks", history.shape[2:3], episodes.turns(index), history, episodes.action(index))
+        if len(wrong := picks[(picks < 0) | (picks >= mechanisms) | (picks != picks.round())]):
+            raise InputError(
+                f"The model's picks() gave {wrong[0]:g}. It must give integers from 0 to {mechanisms - 1}: "
+                "one of the candidates."
+            )
         return picks.long()
 
     def view(self, episodes: PerceivedEpisodes, index: Tensor) -> Tensor:
@@ -69,8 +45,14 @@ class Predictor:
     ) -> Tensor:
         """What follows `history`, which stands for these frames. Each of its frames is followed by one of the
         (n, history) actions."""
-        past = [episodes.actions(index, action_ids[:, :-1])] if uses_past_actions(self.model) else []
-        return self.ask("predict", history, episodes.action(index, action_ids[:, -1]), *past)
+        actions = [episodes.action(index, action_ids[:, -1])]
+        actions += (
+            [episodes.actions(index, action_ids[:, :-1])] if uses_past_actions(self.caller.model) else []
+        )
+        shape = self.frame or history.shape[2:]
+        given = history.view(*history.shape[:2], *shape)
+        predicted = self._ask("predict", shape, episodes.turns(index), given, *actions)
+        return predicted.reshape(len(index), *history.shape[2:])
 
     def rollout(self, episodes: PerceivedEpisodes, starts: Tensor, steps: int) -> Tensor:
         """The model's (starts, steps, objects, features), each predicted from the one before."""
@@ -80,15 +62,24 @@ class Predictor:
 
         return unroll(advance, episodes.history(starts, self.history), starts, steps)
 
+    def _ask(
+        self, method: str, shape: Shape, turn: Tensor, history: Tensor, *actions: Action | None
+    ) -> Tensor:
+        def inputs(rows: Tensor) -> list[Tensor | Action | None]:
+            return [history.index_select(0, rows), *(action and action[rows] for action in actions)]
 
-def in_parts(episodes: PerceivedEpisodes, index: Tensor, compute: Callable[[Tensor], Tensor]) -> Tensor:
-    """`compute(index)`, on as many frames at a time as memory allows."""
-    return torch.cat([compute(part) for part in index.split(episodes.perception.at_once)])
+        return self.caller.ask(method, inputs, turn, tuple(shape))
 
 
-def push(history: Tensor, slots: Tensor) -> Tensor:
-    """The history one frame later."""
-    return torch.cat([history[:, 1:], slots[:, None]], 1)
+def in_parts(
+    episodes: PerceivedEpisodes, index: Tensor, compute: Callable[[Tensor], Tensor], most: int = 2**31
+) -> Tensor:
+    """`compute(index)`, on as many frames at a time as memory allows. A part spreads over many episodes, so
+    that it takes few calls of the model."""
+    order = episodes.turns(index).argsort(stable=True)
+    return torch.cat([compute(part) for part in index[order].split(min(most, episodes.perception.at_once))])[
+        order.argsort()
+    ]
 
 
 def unroll(

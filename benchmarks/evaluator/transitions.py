@@ -1,5 +1,7 @@
 """The protocol `transitions`: a trained model is scored as it is, step by step."""
 
+from dataclasses import replace
+
 from benchmarks.evaluator.ceiling import predictor_for
 from benchmarks.evaluator.choices import score_choices
 from benchmarks.evaluator.images import score_images
@@ -35,7 +37,7 @@ class Transitions:
                 )
 
     def score(self, model: Model) -> Scores:
-        predictor, scores = predictor_for(model, self.perception), Scores()
+        predictor, scores = self.prepare(model, ""), Scores()
         parts, each = {name: Scores() for name in self.scored}, self.budget.shared_by(len(self.scored))
         also_val = self.val not in self.scored.values()
         if self.perception.from_images:
@@ -52,11 +54,15 @@ class Transitions:
         scores.add_means(list(parts.values()), pooled=["accuracy", *by_event])
         scores.add_shifts(parts)
         if also_val:
-            self._score_steps(predictor, self.val, self.budget, scores, VAL)
+            # A rank depends on the number of states that are ranked, so `val` gets as many as one shift.
+            self._score_steps(
+                predictor, self.val, replace(self.budget, transitions=each.transitions), scores, VAL
+            )
         return scores
 
-    def prepare(self, model: Model, shift: str) -> None:
+    def prepare(self, model: Model, shift: str) -> Predictor:
         """The model is scored as training left it."""
+        return predictor_for(model, PerceivedEpisodes(self.perception, "train"))
 
     def _score_steps(
         self, predictor: Predictor, episodes: PerceivedEpisodes, budget: Budget, scores: Scores, prefix: str

@@ -54,7 +54,9 @@ def describe(
             raise InputError(
                 "--observation pixels has no slots to give symbols for. Use --observation masks."
             )
-        return pixel_settings(domain.spec.size, budget, overrides)
+        # Version 1 gave such data's actions a row for each block, unless it had shifts.
+        by_shape = domain.layout.actions_by_shape and not domain.shifts
+        return pixel_settings(domain.spec.size, budget, overrides) | ({"version": 2} if by_shape else {})
     if observation != "masks" and not domain.layout.moves:
         raise InputError(f"--observation {observation} is for blocks alone. Use --observation masks.")
 

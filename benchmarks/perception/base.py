@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from benchmarks.caller import Caller
 from benchmarks.data.episodes import Episodes, reorder
 from benchmarks.data.windows import Windows
 from benchmarks.metrics import matching
-from benchmarks.model import Model, Roles, Symbols
+from benchmarks.model import Roles, Symbols
 from envgen.domain import Ints
 from envgen.storage.read import StoredDataset
 
@@ -24,6 +25,8 @@ class Perception(ABC):
     """False where the slots are to come in a new order every frame."""
     slots_are_objects = True
     """False where a model's own encoder decides what its slots stand for."""
+    actions_by_shape = False
+    """Whether an action has a row for each shape of the library, and not for each object."""
     lead = 0
     """How many frames at an episode's start have no slots."""
     image: tuple[int, int, int] | None = None
@@ -105,12 +108,12 @@ class Perception(ABC):
             slots, actions, episodes.visible, episodes.scored, episodes.remaining, seed, self.device
         )
 
-    def follow(self, model: Model, probed_on: Episodes) -> bool:
-        """Catch up with a model that has just learned or been loaded. True if the slots have changed.
+    def follow(self, caller: Caller, probed_on: Episodes) -> None:
+        """Catch up with a model that has just learned or been loaded.
 
         A probe of the model's own encodings is fitted on the episodes given.
         """
-        return False
+        return None
 
     def state_dict(self) -> dict[str, Any]:
         """The weights that belong to one run, and so to its checkpoint."""

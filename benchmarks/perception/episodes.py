@@ -12,7 +12,9 @@ from envgen.domain import Ints
 
 class PerceivedEpisodes(Episodes):
     def __init__(self, perception: Perception, split: str, only: Ints | None = None) -> None:
-        view = View(perception.lead, perception.ordered, perception.slots_are_objects)
+        view = View(
+            perception.lead, perception.ordered, perception.slots_are_objects, perception.actions_by_shape
+        )
         super().__init__(perception.dataset, split, view, only)
         self.perception = perception
 

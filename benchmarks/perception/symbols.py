@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
+from benchmarks.data.contents import content_hash
 from benchmarks.perception.pretrained import from_hub
 from benchmarks.perception.store import Tensors, cached, digest, entry
 from benchmarks.perception.training import repeatable, train_network
@@ -46,7 +47,7 @@ def phrased(words: Mapping[str, list[str]], version: int) -> dict[str, list[str]
 def name_crops(model_name: str, crops: Tensor, words: Mapping[str, list[str]]) -> Tensors:
     """For (n, side, side, 3) masked crops: the index of each attribute's best word."""
     prompts = {name: [PROMPTS[name].format(word) for word in each] for name, each in words.items()}
-    path = entry("labels", model_name, prompts, MARGIN, digest({"crops": crops}))
+    path = entry("labels", content_hash(model_name) or model_name, prompts, MARGIN, digest({"crops": crops}))
     return cached(path, lambda: _ask(model_name, crops, prompts))
 
 

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any
 
 import torch
@@ -12,41 +11,45 @@ from benchmarks.model import Data, Model, Setup
 from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.plugins.conformance import MalformedModel, check_methods, history_of
 from benchmarks.plugins.journal import Journal
+from benchmarks.plugins.plugin import for_seed
 from benchmarks.randomness import seed_everything
 
 
-def build(
-    model_type: type,
+def setup_for(
     train: PerceivedEpisodes,
     budget: str,
     settings: Mapping[str, Any],
     seed: int,
     adapts: bool,
-    journal: Journal,
-) -> Model:
+    journal: Journal | None,
+    uses_symbols: bool,
+) -> Setup:
     perception = train.perception
     domain = perception.dataset.domain
-    setup = Setup(
+    return Setup(
         features=perception.features,
         objects=train.order.shape[1],
         action_features=len(domain.layout.moves),
         key_features=0 if perception.ordered else len(train.names.shape),
         ordered=perception.ordered,
         roles=perception.roles,
-        symbols=perception.symbols() if getattr(model_type, "uses_symbols", False) else None,
+        symbols=perception.symbols() if uses_symbols else None,
         image=perception.image,
         horizon=domain.layout.window,
         adapts=adapts,
         seed=seed,
         device=perception.device,
         budget=budget,
-        settings=deepcopy(dict(settings)),  # The run's key and record are made from the original.
+        settings=for_seed(dict(settings), seed),  # A copy: the run's key and record keep the original.
         mechanisms=len(train.names.mechanism),
         action_rows=train.action_rows,
         _scaling=perception.scaling,
         _journal=journal,
     )
-    seed_everything(seed)
+
+
+def build(model_type: type, setup: Setup) -> Model:
+    seed_everything(setup.seed)
     model = model_type(setup)
     if isinstance(model, torch.nn.Module):
         if not hasattr(model, "training"):

@@ -1,121 +1,33 @@
-"""Finds a model's class, and reads what it declares. Listing the models loads none of them."""
+"""Finds a model's class. Listing the models loads none of them."""
 
-import dataclasses
+import ast
 import hashlib
-import importlib.util
-import json
 import os
 import sys
-from collections.abc import Mapping
-from copy import deepcopy
+from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import EntryPoint
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
 
 from benchmarks.plugins.blame import blaming
 from benchmarks.plugins.conformance import check_class
-from benchmarks.plugins.versions import Version, own_bases, version_of
+from benchmarks.plugins.plugin import AS_IT_BEGAN, Plugin
+from benchmarks.plugins.sources import UserCode
+from benchmarks.plugins.versions import users_bases, version_of
+from benchmarks.reach import imported_when_run, is_users, memory_hash
 from envgen.errors import InputError, unknown
 from envgen.registry import installed, is_ours
 
-if TYPE_CHECKING:
-    from envgen.domain import Domain
-
 GROUP = "compworld.models"
+DEFINITIONS = ast.Import | ast.ImportFrom | ast.ClassDef | ast.FunctionDef
+
+_loaded: dict[tuple[str, Path], UserCode] = {}
+"""Unchanged modules are not imported again, since some can register their names with a library only once."""
 
 
 def installed_models() -> dict[str, EntryPoint]:
     return installed(GROUP)
-
-
-@dataclasses.dataclass(frozen=True)
-class Plugin:
-    """A model's class, with the name and the version that its records carry."""
-
-    name: str
-    version: Version
-    model_type: type
-    ours: bool
-
-    @property
-    def observations(self) -> tuple[str, ...]:
-        return tuple(getattr(self.model_type, "observations", ("state", "masks")))
-
-    @property
-    def default_task(self) -> tuple[str, str]:
-        """A task and an observation."""
-        return getattr(self.model_type, "default_task", ("blocks-sticky-5", self.observations[0]))
-
-    @property
-    def uses_symbols(self) -> bool:
-        return getattr(self.model_type, "uses_symbols", False)
-
-    @property
-    def modules(self) -> list[str]:
-        """The names of those that hold the model's own code."""
-        return [base.__module__ for base in own_bases(self.model_type)]
-
-    def check_observation(self, observation: str) -> None:
-        if observation not in self.observations:
-            raise InputError(
-                f"{self.name} cannot take --observation {observation}. "
-                f"Choose from: {', '.join(self.observations)}."
-            )
-
-    def settings(
-        self,
-        budget: str,
-        overrides: Mapping[str, Any],
-        observation: str = "",
-        task: str = "",
-        domain: "Domain[Any] | None" = None,
-    ) -> dict[str, Any]:
-        """The class's defaults, then its values for the form, the data and the budget, then the user's."""
-        from pydantic import TypeAdapter, ValidationError
-
-        budgets = getattr(self.model_type, "budgets", {})
-        given: dict[str, Any] = {}
-        # Forms and recipes are the baselines' own. A user's class may have attributes of those names.
-        if self.version.baseline:
-            form = str(overrides.get("form", "improved"))
-            given |= getattr(self.model_type, "forms", {}).get(form, {})
-            for when, values in getattr(self.model_type, "recipes", ()):
-                given |= values if domain and when.holds(budget, form, observation, domain) else {}
-        for key in (budget, f"{budget}/{task}", f"{budget}/{observation}"):
-            given |= budgets.get(key, {})
-        given |= overrides
-        given = deepcopy(given)  # A class may change what it is given.
-        declared = getattr(self.model_type, "Settings", None)
-        if declared is None:
-            return as_json(given)
-        adapter = TypeAdapter(declared)
-        is_dataclass = dataclasses.is_dataclass(declared)
-        known = (
-            [f.name for f in dataclasses.fields(declared)] if is_dataclass else list(declared.model_fields)
-        )
-        for name in given:
-            if name not in known:
-                raise (
-                    unknown("setting", name, known) if known else InputError(f"{self.name} has no settings.")
-                )
-        try:
-            return as_json(adapter.dump_python(adapter.validate_python(given)))
-        except ValidationError as error:
-            first = error.errors()[0]
-            if first["type"] == "missing":
-                name = str(first["loc"][0])
-                raise InputError(f"The setting {name} has no default. Give --set {name}=VALUE.") from error
-            what = f"--set {first['loc'][0]}={first['input']}" if first["loc"] else "The settings"
-            raise InputError(f"{what}: {first['msg'].removeprefix('Value error, ')}.") from error
-
-
-def as_json(settings: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        return json.loads(json.dumps(settings, allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Settings must be finite numbers, text, booleans or lists: {error}.") from error
 
 
 def load_plugin(model: str | type) -> Plugin:
@@ -124,34 +36,95 @@ def load_plugin(model: str | type) -> Plugin:
     if isinstance(model, type):
         target = f"{model.__module__}:{model.__qualname__}"
         name = next((name for name in points if points[name].value == target), None) or _class_name(model)
-        found = model
-    elif ":" in model:
-        source, _, attribute = model.rpartition(":")
-        name, found = model, _find_class(_import(source), source, attribute)
-    elif model in points:
-        with blaming():
-            name, found = model, points[model].load()
-    else:
+        ours = name in points and is_ours(points[name])
+        check_class(name, model)
+        return _of_class(name, model, ours)
+    if ":" not in model and model not in points:
         raise InputError(f"{unknown('model', model, points)}\nFor your own, use path/to/file.py:Class.")
-    check_class(name, found)
-    ours = name in points and is_ours(points[name])
-    return Plugin(name, version_of(found), found, ours)
+    if model in points and is_ours(points[model]):
+        return load_plugin(points[model].load())
+    source, _, attribute = model.rpartition(":") if ":" in model else (points[model].module, "", "")
+    code = _code_for(source)
+    with code.active(loading=True):
+        if ":" in model:
+            found = _find_class(_import(source, code), source, attribute)
+        else:
+            with blaming():
+                found = points[model].load()
+        code.follow_imports()
+    check_class(model, found)
+    return Plugin(model, version_of(found, code.sources), found, False, code)
+
+
+def _code_for(source: str) -> UserCode:
+    is_file = source.endswith(".py")
+    folder = Path(source).resolve().parent if is_file else Path.cwd()
+    key = Path(source).name, folder
+    if key not in _loaded or not _loaded[key].is_current():
+        _loaded[key] = UserCode(folder, "" if is_file else source.partition(".")[0])
+    return _loaded[key]
+
+
+def _of_class(name: str, model_type: type, ours: bool) -> Plugin:
+    """It has the version of its files only if they give the very class that is in memory."""
+    if not users_bases(model_type):
+        return Plugin(name, version_of(model_type, {}), model_type, ours)
+    code, lazy = UserCode(package=model_type.__module__.partition(".")[0]), imported_when_run(model_type)
+    now = memory_hash(model_type)
+    digest: str | None = AS_IT_BEGAN.get(now, now)
+    files = {base.__module__: _file_of(base.__module__) for base in users_bases(model_type)}
+    with code.active(loading=True):
+        for module, file in files.items():
+            if file and is_users(module, file, code.package):
+                code.read(module, Path(file))
+        with suppress(Exception):  # Then its file does not give it.
+            if memory_hash(_defined_again(model_type, code)) == digest:
+                digest = None
+        code.follow_imports(lazy)
+    return Plugin(name, version_of(model_type, code.sources, digest), model_type, ours, code, as_given=True)
+
+
+def _defined_again(model_type: type, code: UserCode) -> type:
+    """From its file's definitions and constants. The other statements may be the program that called us."""
+    name = model_type.__module__
+    source = code.late[name]
+    tree = ast.parse(source.content)
+    tree.body = [each for each in tree.body if isinstance(each, DEFINITIONS) or _is_constant(each)]
+    module = ModuleType("compworld_script" if name == "__main__" else name)
+    module.__package__ = name.rpartition(".")[0]
+    _execute(module, tree, source.path)
+    return getattr(module, model_type.__qualname__)
+
+
+def _is_constant(statement: ast.stmt) -> bool:
+    calls = any(isinstance(node, ast.Call) for node in ast.walk(statement))
+    return isinstance(statement, ast.Assign | ast.AnnAssign) and not calls
+
+
+def _execute(module: ModuleType, source: ast.Module | bytes, path: Path) -> ModuleType:
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _file_of(module: str) -> str | None:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return file if file and Path(file).is_file() else None
 
 
 def _class_name(model_type: type) -> str:
     """What --model would take. A script's class goes by the script's path."""
     source = model_type.__module__
-    if source == "__main__" and (file := getattr(sys.modules[source], "__file__", None)):
+    if source == "__main__" and (file := _file_of(source)):
         source = os.path.relpath(file)
     return f"{source}:{model_type.__qualname__}"
 
 
-def _import(source: str) -> ModuleType:
+def _import(source: str, code: UserCode) -> ModuleType:
     if source.endswith(".py"):
-        return _import_file(Path(source))
+        return _import_file(Path(source), code)
     if not all(part.isidentifier() for part in source.split(".")):
         raise InputError(f"{source!r} is no module. Use path/to/file.py:Class or package.module:Class.")
-    _search(Path.cwd())
     try:
         with blaming():
             return import_module(source)
@@ -161,25 +134,13 @@ def _import(source: str) -> ModuleType:
         raise InputError(f"There is no module {source}. Install it, or use path/to/file.py:Class.") from error
 
 
-def _import_file(path: Path) -> ModuleType:
+def _import_file(path: Path, code: UserCode) -> ModuleType:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Give the path from the current folder.")
-    _search(path.resolve().parent)
     name = f"compworld_model_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
-    spec = importlib.util.spec_from_file_location(name, path.resolve())
-    assert spec is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    # From the source, never from cached bytecode: what runs must be what the record's hash describes.
-    source = path.read_bytes()
+    source = code.read(name, path.resolve())
     with blaming():
-        exec(compile(source, path.resolve(), "exec", dont_inherit=True), vars(module))
-    return module
-
-
-def _search(folder: Path) -> None:
-    """Let a model import its neighbours, without letting them shadow an installed package."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+        return _execute(ModuleType(name), source.content, source.path)
 
 
 def _find_class(module: ModuleType, source: str, attribute: str) -> type:

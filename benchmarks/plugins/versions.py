@@ -1,33 +1,44 @@
-"""A model's version: the one that its class declares, or else a hash of its source."""
+"""A model's version: the one that its class declares, or else a hash of the user's code that it loads."""
 
 import hashlib
-import inspect
 import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+
+from benchmarks.plugins.sources import Source
+from benchmarks.reach import OURS
 
 
 @dataclass(frozen=True)
 class Version:
-    name: str
-    """What records carry."""
-    source: str | None
-    """A hash of the user's own files. None for a baseline."""
     baseline: int | None
     """The version of the baseline that the class is, or inherits from. 0 for a base such as Learner."""
+    declared: str | None = None
+    files: str | None = None
+    """A hash of the user's files. None for a baseline."""
+    in_memory: str | None = None
+    """A hash of the class as it stands in memory, where the files do not give that."""
+
+    @property
+    def name(self) -> str:
+        """What records carry."""
+        if self.declared or self.files is None:
+            return self.declared or str(self.baseline)
+        own = text_hash([f"{self.files} {self.in_memory}".encode()]) if self.in_memory else self.files
+        # Our files change between releases while the model stays the same, so their version stands for them.
+        return f"{own}+{self.baseline}" if self.baseline else own
 
 
-def version_of(model_type: type) -> Version:
-    bases = own_bases(model_type)
-    theirs = [base for base in bases if not _is_ours(base)]
-    ours = [base for base in bases if _is_ours(base)]
+def version_of(model_type: type, sources: Mapping[str, Source], in_memory: str | None = None) -> Version:
+    theirs = users_bases(model_type)
+    ours = [base for base in own_bases(model_type) if base not in theirs]
     baseline = int(_declared(ours) or 0) if ours else None
     if not theirs:
-        return Version(str(baseline), None, baseline)
-    source = _source_hash(theirs)
-    # Our files change between releases while the model stays the same, so their version stands for them.
-    return Version(_declared(theirs) or (f"{source}+{baseline}" if baseline else source), source, baseline)
+        return Version(baseline)
+    defining = [base.__module__ for base in theirs if base.__module__ in sources]
+    names = [*defining, *sorted(sources.keys() - set(defining))]
+    files = text_hash(sources[name].content for name in names)
+    return Version(baseline, _declared(theirs), files if defining else str(in_memory), in_memory)
 
 
 def own_bases(model_type: type) -> list[type]:
@@ -36,31 +47,17 @@ def own_bases(model_type: type) -> list[type]:
     return [base for base in model_type.__mro__ if base.__module__.partition(".")[0] not in libraries]
 
 
-def _is_ours(base: type) -> bool:
-    return base.__module__.partition(".")[0] in ("baselines", "benchmarks")
+def users_bases(model_type: type) -> list[type]:
+    return [base for base in own_bases(model_type) if base.__module__.partition(".")[0] not in OURS]
+
+
+def text_hash(contents: Iterable[bytes]) -> str:
+    """Whatever their line endings."""
+    plain = (b"\n".join(content.removeprefix(b"\xef\xbb\xbf").splitlines()) for content in contents)
+    return hashlib.sha256(b"".join(plain)).hexdigest()[:12]
 
 
 def _declared(bases: list[type]) -> str | None:
     """Anything but a number or text, such as a method, is the class's own affair and no version."""
     version = next((vars(base)["version"] for base in bases if "version" in vars(base)), None)
     return str(version) if type(version) in (int, float, str) else None
-
-
-def _source_hash(bases: list[type]) -> str:
-    """Of the files that define these classes, whatever their line endings."""
-    digest = hashlib.sha256()
-    for base in bases:
-        file = getattr(sys.modules.get(base.__module__), "__file__", None)
-        if file and Path(file).is_file():
-            digest.update(b"\n".join(Path(file).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()))
-        else:  # A notebook's class has no file, but its methods have source.
-            for method in filter(inspect.isfunction, vars(base).values()):
-                digest.update(_method_source(method))
-    return digest.hexdigest()[:12]
-
-
-def _method_source(method: Any) -> bytes:
-    try:
-        return inspect.getsource(method).encode()
-    except OSError:
-        return method.__code__.co_code + repr(method.__code__.co_consts).encode()

@@ -1,6 +1,5 @@
 """A run's trained weights, with what they were trained on. Loading one runs no code."""
 
-import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
@@ -11,18 +10,18 @@ import torch
 from torch import Tensor
 
 from benchmarks.data.tensor_files import load_checked, serialise
-from benchmarks.migrations import checkpoint_up_to_date, stored_model
+from benchmarks.migrations import checkpoint_up_to_date, is_stored_source, stored_model
 from benchmarks.model import Model
-from benchmarks.plugins.loading import Plugin, installed_models
+from benchmarks.plugins.loading import installed_models
+from benchmarks.plugins.plugin import Plugin
 from benchmarks.plugins.state import state_so_far
+from benchmarks.runs.elsewhere import is_from_elsewhere
 from benchmarks.runs.overrides import same
 from benchmarks.runs.target import Target
 from envgen.errors import InputError
 from envgen.specs import domain_from_spec
 from envgen.storage.read import open_dataset
 from leaderboard.record import DataIdentity, Identity, Training
-
-log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 3
 
@@ -41,13 +40,17 @@ class Checkpoint:
     source: str | None
     baseline: int | None
     """These two are from the model's `Version`."""
+    hashes_imports: bool = True
+    """Whether `source` covers all of the user's code."""
+    trained_on: str | None = None
+    """The user's --trained-on, as it was given."""
     weights: dict[str, Any]
     perception: dict[str, Any]
     training: Training
     training_seconds: float = 0.0
     training_counts: dict[str, int] = field(default_factory=dict)
-    witness: tuple[Tensor, list[Tensor], Tensor] | None = None
-    """Some slots, their action's tensors, and what the model predicted for them as training ended."""
+    witness: Tensor | None = None
+    """What the model predicted for some training frames, as its training ended."""
 
     def to_bytes(self) -> bytes:
         content = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "path"}
@@ -77,32 +80,37 @@ class Checkpoint:
         return Target(identity, domain, self.run.protocol, self.run.headline.metric, folder)
 
     def check_model(self, plugin: Plugin) -> None:
-        # A user's file may have moved; its source says whether it is the same.
-        if plugin.name.rpartition(":")[2] != self.run.model.rpartition(":")[2]:
+        now, (place, _, name) = plugin.version, self.run.model.rpartition(":")
+        own_place, _, own_name = plugin.name.rpartition(":")
+        same_source = name == own_name and self.source == now.files
+        if name == own_name and not (same_source or self.hashes_imports) and now.files:
+            same_source = is_stored_source(plugin, self.run.model_version, self.source)
+        # A user's file may have moved. Its source then says whether it is the same.
+        if not (same_source or (name, _as_path(place)) == (own_name, _as_path(own_place))):
             raise InputError(
                 f"{self.path} holds weights of {self.run.model}, not {plugin.name}. "
                 f"Use --model {self.run.model}."
             )
-        now = plugin.version
         # A baseline goes on loading its earlier versions' weights, and so does a class that inherits from it.
-        same_source = self.source == now.source and (self.baseline or 0) <= (now.baseline or 0)
-        if self._hides_its_source(plugin):
-            log.warning("%s is too old to show whether the source of %s has changed.", self.path, plugin.name)
-        elif not same_source and self.run.model_version not in (now.name, now.source):
+        if (
+            not (same_source and (self.baseline or 0) <= (now.baseline or 0))
+            and self.run.model_version != now.name
+        ):
             raise InputError(
                 f"{self.path} comes from version {self.run.model_version} of {self.run.model}, and this is "
                 f"version {now.name}. Use that version's source, or train again without --checkpoint."
             )
 
     def version_with(self, plugin: Plugin) -> str:
-        """The version of the records that this class makes with these weights."""
-        if self._hides_its_source(plugin):  # Its scores must not replace those of what may be another source.
-            return f"{plugin.version.source}+{self.baseline}"
-        return self.run.model_version
+        """The version of the records that this class makes with these weights. It is neither's own where the
+        class may differ from the one that was trained, so that such scores replace no others."""
+        then, now = self.run.model_version, plugin.version
+        if now.declared or then == replace(now, baseline=now.baseline and self.baseline).name:
+            return then
+        return f"{then.partition('/')[0]}/{now.name}"
 
-    def _hides_its_source(self, plugin: Plugin) -> bool:
-        """Format 1 hashed a baseline's files together with the user's, and the baseline's have changed."""
-        return self.source is None and bool(plugin.version.source) and plugin.version.baseline is not None
+    def is_from_elsewhere(self, plugin: Plugin) -> bool:
+        return not plugin.ours and is_from_elsewhere(self.run, self.training.windows, self.weights)
 
     def as_trained(self, plugin: Plugin) -> tuple[Plugin, "Checkpoint"]:
         """The class that has these weights' network, and the checkpoint with the settings that it takes."""
@@ -143,7 +151,14 @@ class Checkpoint:
             raise InputError(f"{self.path} does not fit: {cause:.200} Train again without it.") from error
 
 
+def _as_path(source: str) -> Path:
+    """Equal for the ways of naming one file, such as ./lab/model.py and lab.model."""
+    return Path(source if source.endswith(".py") else f"{source.replace('.', '/')}.py").resolve()
+
+
 def read_checkpoint(path: Path) -> Checkpoint:
+    """A record stands for the checkpoint beside it."""
+    path = path.with_suffix(".pt") if path.suffix.lower() == ".json" else path
     if not path.is_file():
         raise InputError(f"There is no checkpoint {path}. A run saves one beside its record, as a .pt file.")
     try:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 
 from benchmarks.plugins.blame import blaming, is_blamed
-from benchmarks.plugins.loading import Plugin
+from benchmarks.plugins.plugin import Plugin
 from envgen.errors import InputError
 
 

@@ -5,7 +5,8 @@ import logging
 import platform
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -25,15 +26,17 @@ from benchmarks.plugins.journal import Journal
 from benchmarks.plugins.process import process_restored, using_threads
 from benchmarks.plugins.simulator import Simulator
 from benchmarks.plugins.state import state_so_far
+from benchmarks.runs.elsewhere import check_fingerprint
 from benchmarks.runs.errors import explaining
 from benchmarks.runs.files import RunFiles
+from benchmarks.runs.inputs import Watch
 from benchmarks.runs.plan import Plan, plan
 from benchmarks.runs.request import Request
 from benchmarks.runs.score import evaluator_for, score
 from benchmarks.runs.train import build_model, restore, train, training_so_far, unscored_weights
 from envgen.answerable import is_answerable, rival_evidence
 from envgen.domain import Images
-from leaderboard.record import Record
+from leaderboard.record import Identity, Record
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +58,7 @@ def run(
     checkpoint: Path | str | None = None,
     sam_checkpoint: Path | str | None = None,
     results: Path | str = "runs",
+    trained_on: Path | str | None = None,
 ) -> Record:
     """Train and score a model as `bench run` does. The record is saved under `results`, and returned."""
     request = Request(**{**locals(), "settings": settings or {}})
@@ -68,27 +72,32 @@ def execute(plan: Plan) -> Record:
     files.check_room_for_record()
     seconds: dict[str, float] = {}
     processor_start, scores, status = time.process_time(), Scores(), "diverged"
-    with explaining(plan.plugin), using_threads(plan.threads):
+    watch = Watch(run, plan.plugin, plan.home)
+    with explaining(plan.plugin), using_threads(plan.threads), ExitStack() as model_running:
         hardware = _hardware(plan.device)
         with _timed(seconds, "preparation"):
             perception = plan.perception()
+            fingerprint = plan.checkpoint and plan.checkpoint.fingerprint
+            check_fingerprint(plan.request, plan.home, fingerprint or perception.dataset.fingerprint)
             evaluator, episodes = evaluator_for(run, perception), PerceivedEpisodes(perception, "train")
+            model_running.enter_context(plan.plugin.running())
             trained = plan.checkpoint or unscored_weights(plan, files, episodes)
             unscored = trained is not None and trained.path == files.unscored
             # Scoring saved weights must not disturb what a killed training of the same run has left.
             work = files.work.with_suffix(".scoring") if plan.checkpoint else files.work
-            journal = Journal(work, cache_key(run.settings, perception.dataset.fingerprint))
+            journal = Journal(
+                work, cache_key(run.settings, perception.dataset.fingerprint, *watch.plain_files)
+            )
             if journal.take_over(has_weights=trained is not None):
                 log.warning("Going on from what the last attempt saved. To start anew, delete %s", work)
             model = build_model(plan, episodes, journal)
-            copy = _copy_of_weights(plan)
             if trained:
-                restore(trained, model, perception)
+                restore(deepcopy(trained), model, perception)
         try:
             if not trained:
-                trained, unscored = train(plan, model, episodes, journal, files)
+                trained, unscored = train(plan, model, episodes, journal, files, watch)
             with _timed(seconds, "scoring"), using_threads(plan.threads):
-                scores, status = score(run, evaluator, model, episodes, plan.target.headline), "ok"
+                scores, status = score(run, evaluator, model), "ok"
             if scores.unreadable:
                 log.warning("%s %s", _unreadable(run.model), scores.unreadable)
             scores.samples.update(trained.training_counts)
@@ -100,6 +109,10 @@ def execute(plan: Plan) -> Record:
             raise
         parameters, history, ceiling = _count_parameters(model), history_of(model), type(model) is Simulator
 
+    run = watch.identity(learns_here=not trained or trained.training.windows != 0)
+    run.files = (trained.run.files if unscored and trained else {}) | run.files
+    run.revision = RunFiles(run, plan.results).free_revision()
+    files = RunFiles(run, plan.results)
     seconds["training"] = trained.training_seconds if trained else round(journal.seconds, 1)
     training = dict(trained.training if trained else training_so_far(journal))
     training["resumed"] = max(training["resumed"], journal.resumed)
@@ -117,6 +130,9 @@ def execute(plan: Plan) -> Record:
             "notes": notes,
             "unreadable": scores.unreadable,
             "ceiling": ceiling,
+            "trained_elsewhere": bool(
+                run.pretrained_on or (trained and trained.is_from_elsewhere(plan.plugin))
+            ),
             "history": history,
             "answerable": is_answerable(rival_evidence(perception.dataset)) if run.split == "eval" else None,
             "parameters": parameters,
@@ -133,7 +149,7 @@ def execute(plan: Plan) -> Record:
     if unscored:
         files.keep_weights()
     elif plan.checkpoint is None or plan.checkpoint.path.resolve() != files.weights.resolve():
-        files.save_beside(files.weights, copy, "checkpoint")
+        files.save_beside(files.weights, _copy_of_weights(plan, run), "checkpoint")
     files.save_beside(files.sheet, _as_png(scores.sheet), "picture")
     journal.remove()
     return record
@@ -149,11 +165,11 @@ def _what_the_ceiling_knows(perception: Perception) -> str:
     return perception.dataset.domain.knows
 
 
-def _copy_of_weights(plan: Plan) -> bytes | None:
+def _copy_of_weights(plan: Plan, run: Identity) -> bytes | None:
     """Weights from --checkpoint are also put beside their new record, unless that is of other data."""
     if plan.checkpoint is None or plan.identity.trained_on:
         return None
-    return replace(plan.checkpoint, run=plan.identity).to_bytes()
+    return replace(plan.checkpoint, run=run).to_bytes()
 
 
 def _as_png(sheet: Images | None) -> bytes | None:

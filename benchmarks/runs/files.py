@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -32,9 +32,11 @@ class RunFiles:
         self.run, self.results = run, results
         self.record = run.path(results)
         self.weights, self.sheet = self.record.with_suffix(".pt"), self.record.with_suffix(".png")
-        self.unscored = self.record.with_suffix(".unscored.pt")
+        # What the run writes may change the files that its settings name, and so its key.
+        attempt = f"{run.key_without_files}-seed{run.seed}"
+        self.unscored = self.record.with_name(f"{attempt}.unscored.pt")
         """The weights from the end of training until the record is saved."""
-        self.work = self.record.with_name(f".{self.record.stem}.work")
+        self.work = self.record.with_name(f".{attempt}.work")
 
     def check_place(self, command: str) -> None:
         """Refuses, before any work, a run whose record could not be named or put in its place."""
@@ -69,9 +71,23 @@ class RunFiles:
     def save_unscored(self, weights: bytes) -> bool:
         return _try_to_save(self.unscored, weights, "checkpoint")
 
+    def free_revision(self) -> int:
+        """That of the record which this finished run repeats, or else one after all that have its name."""
+        revision = 0
+        for path, other in self._stored().items():
+            if other.is_repeated_by(self.run):
+                return other.revision
+            if other.key == self.run.key or path == self.record:
+                revision = max(revision, other.revision + 1)
+        return revision
+
     def save_record(self, record: Record) -> None:
         """It replaces any record of the same run, also one that an earlier format named otherwise."""
-        replaced = self._namesakes()
+        replaced = [
+            path
+            for path, other in self._stored().items()
+            if path != self.record and other.is_repeated_by(record)
+        ]
         try:
             record.save(self.results)
         except OSError as error:
@@ -90,19 +106,15 @@ class RunFiles:
             with suppress(OSError):
                 path.unlink()  # An earlier attempt's must not pass for this one's.
 
-    def stored_record(self) -> Record | None:
-        """The record of this run, under its own name or under the one that format 1 gave it."""
-        for path in [self.record] if self.record.exists() else self._namesakes():
-            with suppress(LeaderboardError):
-                if ((record := parse(path)).key, record.seed) == (self.run.key, self.run.seed):
-                    return record
-        return None
+    def stored_records(self) -> Iterator[Record]:
+        """Those of this model and seed. The likeliest to be of this run comes first."""
+        with suppress(LeaderboardError):
+            yield parse(self.record)
+        yield from (each for each in self._stored().values() if each.overrides == self.run.overrides)
 
-    def _namesakes(self) -> list[Path]:
+    def _stored(self) -> dict[Path, Record]:
         folder = self.record.parent
-        if not folder.is_dir():
-            return []
-        return _misnamed(folder, self.run.seed, folder.stat().st_mtime_ns).get(self.record.name, [])
+        return _of_seed(folder, self.run.seed, folder.stat().st_mtime_ns) if folder.is_dir() else {}
 
     def _nearest_folder(self) -> Path:
         return next(parent for parent in self.record.parents if os.path.lexists(parent))
@@ -120,14 +132,12 @@ class RunFiles:
 
 
 @lru_cache(maxsize=64)
-def _misnamed(folder: Path, seed: int, modified: int) -> dict[str, list[Path]]:
-    """Records of this seed by the name that they would get today. Cached, as a sweep asks for every run."""
-    found = defaultdict(list)
-    for path in folder.glob(f"*-seed{seed}.json"):
+def _of_seed(folder: Path, seed: int, modified: int) -> dict[Path, Record]:
+    """Cached, as a sweep asks for every run."""
+    found = {}
+    for path in sorted(folder.glob(f"*-seed{seed}.json")):
         with suppress(LeaderboardError):
-            record = parse(path)
-            if (name := f"{record.key}-seed{record.seed}.json") != path.name:
-                found[name].append(path)
+            found[path] = parse(path)
     return found
 
 

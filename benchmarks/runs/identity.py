@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.data.transfer import check_features
-from benchmarks.migrations import stored_symbols
+from benchmarks.migrations import has_block_rows, stored_leak, stored_perception
 from benchmarks.perception import describe, version_of
-from benchmarks.plugins.loading import Plugin
+from benchmarks.plugins.plugin import Plugin
 from benchmarks.runs.checkpoint import Checkpoint
+from benchmarks.runs.elsewhere import declaration
+from benchmarks.runs.inputs import named_files
 from benchmarks.runs.overrides import Settings, settle
 from benchmarks.runs.request import DATA, PERCEPTION, Request, under
 from benchmarks.runs.target import Target, choose_target
@@ -19,7 +21,7 @@ from benchmarks.tasks.files import find_task
 from envgen.errors import InputError
 from envgen.registry import domain_type
 from envgen.storage.read import open_dataset
-from leaderboard.record import FORMAT_VERSION, Identity
+from leaderboard.record import FORMAT_VERSION, WRITTEN, Identity
 from leaderboard.records.metrics import declared
 
 log = logging.getLogger(__name__)
@@ -29,7 +31,7 @@ def identify(request: Request, plugin: Plugin) -> tuple[Request, Target, Identit
     if request.task is None and request.data is None:
         task, observation = plugin.default_task
         request = replace(request, task=task, observation=request.observation or observation)
-    observation, budget = request.observation or "state", request.budget or "cpu"
+    observation, budget = request.observation or plugin.default_observation, request.budget or "cpu"
     request = replace(request, observation=observation, budget=budget, seed=request.seed or 0)
     plugin.check_observation(observation)
     target = choose_target(request, data_changes(request, plugin))
@@ -44,7 +46,14 @@ def identify(request: Request, plugin: Plugin) -> tuple[Request, Target, Identit
         changed["sam_checkpoint"] = perception["sam_checkpoint"]
     overrides |= {PERCEPTION + name: value for name, value in changed.items()}
     trained = {"model_version": plugin.version.name, "settings": settings, "overrides": overrides}
-    return request, target, _identity(request, plugin, target, perception=perception, **trained)
+    run = _identity(request, plugin, target, perception=perception, **trained)
+    return request, target, with_inputs(run, request, plugin, target)
+
+
+def with_inputs(run: Identity, request: Request, plugin: Plugin, target: Target) -> Identity:
+    """With what differs from seed to seed: the files that its settings name, and what --trained-on says."""
+    found = {"files": named_files(run, plugin), "pretrained_on": declaration(request, target)}
+    return run.model_copy(update=found)
 
 
 def identify_trained(
@@ -76,7 +85,7 @@ def identify_trained(
     )
     transfers = _is_other_data(target, trained_on, checkpoint)
     if transfers:
-        check_features(trained_on.domain, target.domain, run.observation)
+        check_features(trained_on.domain, target.domain, run.observation, by_block=has_block_rows(run))
     if transfers or target is trained_on:
         _check_available(trained_on, checkpoint)
     checkpoint.check_same({"protocol": run.protocol}, {"protocol": target.protocol})
@@ -87,10 +96,10 @@ def identify_trained(
     settings = settings_with({})
     own = {name: value for name, value in _model_settings(request, plugin).items() if name in asked.settings}
     checkpoint.check_same(settings, settings_with(own))
-    derived = ("version", "symbols_version", "sam_checkpoint")
+    derived = ("version", "symbols_version", "sam_checkpoint", "action_rows")
     stored = {name: value for name, value in run.perception.items() if name not in derived}
     perception = _describe(request, plugin, target, stored | under(PERCEPTION, asked.settings))
-    perception |= stored_symbols(run.perception)
+    perception |= stored_perception(run)
     then = {"perception version": run.perception_version, **run.perception}
     checkpoint.check_same(
         {**perception, **then}, {"perception version": version_of(perception), **perception}
@@ -100,12 +109,39 @@ def identify_trained(
         "settings": settings,
         "overrides": run.overrides,
     }
-    source = trained_on.identity if transfers else None
-    return (
-        request,
-        target,
-        _identity(request, plugin, target, perception=perception, trained_on=source, **trained),
+    source, pretrained = (
+        trained_on.identity if transfers else None,
+        _pretrained(request, checkpoint, trained_on),
     )
+    now = _identity(
+        request, plugin, target, perception=perception, trained_on=source, pretrained_on=pretrained, **trained
+    )
+    now.files = _files_with_weights(run.files, named_files(now, plugin))
+    now.leak = stored_leak(now, checkpoint.is_from_elsewhere(plugin))
+    saw_data = checkpoint.training.windows != 0 or (
+        checkpoint.is_from_elsewhere(plugin) and pretrained != "none"
+    )
+    if (
+        transfers
+        and saw_data
+        and now.split == "eval"
+        and (shown := target.domain.shown_by(trained_on.domain))
+    ):
+        now.leak = f"its training data showed {shown}, which this data holds out"
+    return request, target, now
+
+
+def _pretrained(request: Request, checkpoint: Checkpoint, trained_on: Target) -> str | None:
+    then, now = checkpoint.run.pretrained_on, declaration(request, trained_on)
+    if then and now:
+        checkpoint.check_same({"--trained-on": then}, {"--trained-on": now})
+    return then or now
+
+
+def _files_with_weights(then: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:
+    """A model may read a file as it is built. If that has changed, this run is neither old nor new."""
+    changed = (name for name in now if then.get(name) not in (now[name], WRITTEN))
+    return {**then, **{name: f"{then.get(name, '').partition('+')[0]}+{now[name]}" for name in changed}}
 
 
 def _is_other_data(target: Target, trained_on: Target, checkpoint: Checkpoint) -> bool:

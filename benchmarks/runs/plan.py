@@ -9,10 +9,12 @@ import torch
 from benchmarks.data.transfer import TransferDataset
 from benchmarks.perception import perceive
 from benchmarks.perception.base import Perception
-from benchmarks.plugins.loading import Plugin, as_json, load_plugin
+from benchmarks.plugins.loading import load_plugin
+from benchmarks.plugins.plugin import Plugin, as_json
 from benchmarks.plugins.process import choose_device, threads_for
 from benchmarks.runs.checkpoint import Checkpoint, read_checkpoint
-from benchmarks.runs.identity import data_changes, identify, identify_trained
+from benchmarks.runs.identity import data_changes, identify, identify_trained, with_inputs
+from benchmarks.runs.inputs import imports_now
 from benchmarks.runs.request import Request
 from benchmarks.runs.target import Target, choose_target
 from benchmarks.tasks import BUDGETS, PROTOCOLS
@@ -41,23 +43,32 @@ class Plan:
     @property
     def needs_checkpoint(self) -> bool:
         """Whether training with the request's options would give other weights than those that are scored."""
-        return bool(self.identity.trained_on) or self.identity.model_version != self.plugin.version.name
+        run = self.identity
+        has_changed = run.model_version != self.plugin.version.name or "+" in "".join(run.files.values())
+        return bool(run.trained_on or run.leak or has_changed)
 
     @property
     def command(self) -> str:
         """The command that repeats the run."""
         checkpoint = self.request.checkpoint if self.needs_checkpoint else None
-        return replace(self.request, model=self.identity.model, checkpoint=checkpoint).command()
+        request = replace(self.request, model=self.identity.model, checkpoint=checkpoint)
+        if self.checkpoint and not checkpoint:
+            request = replace(request, trained_on=request.trained_on or self.checkpoint.trained_on)
+        return request.command()
 
     def with_seed(self, seed: int) -> "Plan":
-        request = replace(self.request, seed=int(seed))
-        if self.identity.folds > 1 or request.data is not None:  # The seed picks the fold.
-            with chdir(self.home):
+        request, target = replace(self.request, seed=int(seed)), self.target
+        with chdir(self.home):
+            if self.identity.folds > 1:  # The seed picks the fold.
                 target = choose_target(request, data_changes(request, self.plugin))
-        else:
-            target = self.target
-        identity = self.identity.model_copy(update={"seed": request.seed, **dict(target.identity)})
-        return replace(self, request=request, identity=identity, target=target)
+            run = self.identity.model_copy(update={"seed": request.seed, **dict(target.identity)})
+            run = with_inputs(run, request, self.plugin, target)
+        return replace(self, request=request, identity=run, target=target)
+
+    def is_done_by(self, earlier: Identity) -> bool:
+        """Whether that was this very run."""
+        files = self.identity.files | imports_now(earlier, self.plugin)
+        return earlier.is_repeated_by(self.identity.model_copy(update={"files": files}))
 
     @property
     def splits(self) -> list[str]:

@@ -33,6 +33,7 @@ class Request:
     checkpoint: Path | str | None = None
     sam_checkpoint: Path | str | None = None
     results: Path | str = "runs"
+    trained_on: Path | str | None = None
 
     def check(self) -> None:
         """Refuses the mistakes that show without loading anything."""
@@ -57,6 +58,7 @@ class Request:
             *(("set", f"{name}={json.dumps(value)}") for name, value in self.settings.items()),
             ("label", self.label or None),
             ("split", "val" if self.split == "val" else None),
+            ("trained-on", self.trained_on),
             ("checkpoint", self.checkpoint),
             ("sam-checkpoint", self.sam_checkpoint),
         ]

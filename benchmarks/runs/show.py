@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,7 +11,6 @@ import torch
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
-from benchmarks.evaluator.ceiling import predictor_for
 from benchmarks.evaluator.frames import how_drawn, predicted_frames, true_frames
 from benchmarks.evaluator.images import pixel_errors
 from benchmarks.evaluator.predictor import Predictor, position_errors
@@ -18,6 +18,7 @@ from benchmarks.evaluator.probing import score_probe
 from benchmarks.evaluator.rollouts import STEPS, rollout_starts
 from benchmarks.evaluator.scores import Scores
 from benchmarks.model import Diverged
+from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.plugins.journal import Journal
 from benchmarks.plugins.process import process_restored, using_threads
@@ -76,9 +77,11 @@ def show(
     )
     with TemporaryDirectory() as scratch, process_restored():
         planned = plan(request)
-        with explaining(planned.plugin), using_threads(planned.threads):
+        with explaining(planned.plugin), using_threads(planned.threads), ExitStack() as model_running:
+            perception = planned.perception()
+            model_running.enter_context(planned.plugin.running())
             try:
-                predictor, scored = _as_scored(planned, Journal(Path(scratch)), shift)
+                predictor, scored = _as_scored(planned, perception, Journal(Path(scratch)), shift)
                 steps = steps or min(STEPS, int(scored.remaining.max()))
                 starts = _first_windows(scored, steps)[: None if worst else episodes or EPISODES]
                 readable = _is_readable(scored, planned)
@@ -90,10 +93,11 @@ def show(
     return {int(scored.episode[start]): float(errors.nanmean()) for start, _, errors in drawn}
 
 
-def _as_scored(plan: Plan, journal: Journal, shift: str | None) -> tuple[Predictor, PerceivedEpisodes]:
+def _as_scored(
+    plan: Plan, perception: Perception, journal: Journal, shift: str | None
+) -> tuple[Predictor, PerceivedEpisodes]:
     """The model as its last score finds it, adapted where the protocol adapts, and the scored episodes."""
     assert plan.checkpoint
-    perception = plan.perception()
     evaluator, train = evaluator_for(plan.identity, perception), PerceivedEpisodes(perception, "train")
     if shift is not None and shift.lower() not in filter(None, evaluator.scored):
         raise (
@@ -105,9 +109,7 @@ def _as_scored(plan: Plan, journal: Journal, shift: str | None) -> tuple[Predict
     model = build_model(plan, train, journal)
     restore(plan.checkpoint, model, perception)
     seed_everything(plan.identity.seed)
-    perception.follow(model, train)
-    evaluator.prepare(model, shift)
-    return predictor_for(model, perception), evaluator.scored[shift]
+    return evaluator.prepare(model, shift), evaluator.scored[shift]
 
 
 def _first_windows(episodes: PerceivedEpisodes, steps: int) -> Tensor:
@@ -190,10 +192,10 @@ def _picks(
 ) -> Iterator[Tensor]:
     """For each step, the mechanism that moved each stored object. Nothing for a model without mechanisms."""
     followed = episodes.perception.ordered and episodes.perception.slots_are_objects
-    if followed and predictor.offers("candidates") and predictor.offers("picks"):
+    if followed and predictor.caller.offers("candidates") and predictor.caller.offers("picks"):
         frames = torch.cat([episodes.history(start[None], predictor.history)[0], rollout[:-1]])
         histories = frames.unfold(0, predictor.history, 1).movedim(-1, 1)
-        picks = predictor.picks(histories, episodes.action(start + torch.arange(len(rollout))))
+        picks = predictor.picks(episodes, start + torch.arange(len(rollout)), histories)
         yield from picks[:, episodes.order[start].argsort()]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.data.cache import open_checked, task_data
+from benchmarks.data.cache import cache_key, open_checked, task_data
 from benchmarks.runs.request import DATA, Request, under
 from benchmarks.tasks import TASKS, Task
 from benchmarks.tasks.files import domain_options, find_task, is_task_file
@@ -15,8 +15,12 @@ from benchmarks.tasks.task import check_protocol
 from envgen.domain import Domain
 from envgen.errors import InputError
 from envgen.specs import domain_from_spec
+from envgen.storage.batch import frames, make_batch
+from envgen.storage.manifest import Fingerprint
 from envgen.storage.read import StoredDataset, open_dataset
 from leaderboard.record import DataIdentity
+
+SAMPLED_EPISODES = 16
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Target:
     headline: str
     folder: Path | None = None
     """Absolute. None for data that is made in the cache."""
+    is_a_fold: bool = False
+    """Whether its task has other datasets, which train on what this one holds out."""
 
     def open(self, splits: list[str]) -> StoredDataset:
         dataset = task_data(self.domain, splits) if self.folder is None else open_checked(self.folder, splits)
@@ -82,7 +88,10 @@ def _of_task(request: Request, changes: Mapping[str, Any]) -> Target:
     pixels = observation != "state"
     if pixels and not task.simulator(budget).spec.pixels:
         raise InputError(f"The task {name} has no pixels. Use --observation state.")
-    if "seed" in changes and task.folds > 1:
+    is_a_fold = task.folds > 1
+    if budget == "smoke":  # It has few episodes, whatever the task asks for.
+        task = replace(task, adaptation_sizes=())
+    if "seed" in changes and is_a_fold:
         task = replace(task, folds=1, version=0)
     domain = task.simulator(budget, seed, pixels=pixels, **changes)
     if not domain.replayable:
@@ -94,7 +103,9 @@ def _of_task(request: Request, changes: Mapping[str, Any]) -> Target:
     origin = "data" if varied or not task.version else "file" if is_task_file(request.task) else "builtin"
     identity = _identify(name, origin, task, domain, domain.version)
     identity.varied = varied
-    return Target(identity, domain, task.protocol, task.headline(observation, domain))
+    if not _is_ours(domain):
+        identity.data_content = _sample_hash(task.simulator(budget, pixels=pixels, **changes))
+    return Target(identity, domain, task.protocol, task.headline(observation, domain), is_a_fold=is_a_fold)
 
 
 def _of_folder(request: Request) -> Target:
@@ -108,15 +119,36 @@ def _of_folder(request: Request) -> Target:
     name, origin = stored.folder.resolve().name, "data"
     task = Task(domain.spec.domain, {}, "", protocol=domain.protocol)
     for builtin, declared in TASKS.items():
-        if declared.domain == domain.spec.domain and stored.generator_version == type(domain).version:
-            spec = declared.simulator(request.budget or "cpu", request.seed or 0).spec
+        # One folder can be only one of a task's folds, so it is not that task.
+        is_whole = declared.domain == domain.spec.domain and declared.folds == 1
+        if is_whole and stored.generator_version == type(domain).version:
+            spec = declared.simulator(request.budget or "cpu").spec
             if spec.pixels >= pixels and spec.options() == domain.spec.options():
                 name, origin, task = builtin, "builtin", declared
                 break
     identity = _identify(name, origin, task, domain, stored.generator_version)
+    if not (_is_ours(domain) and domain.replayable):
+        identity.data_content = cache_key(stored.fingerprint, pixels and stored.checksums["train.h5"])
     return Target(
         identity, domain, task.protocol, task.headline(observation, domain), stored.folder.absolute()
     )
+
+
+def _is_ours(domain: Domain[Any]) -> bool:
+    """The defaults of our own domains never change, so the other options say what their data is."""
+    return type(domain).__module__.startswith("envgen.")
+
+
+def _sample_hash(domain: Domain[Any]) -> str:
+    """A changed default changes the first episodes, and an added option that changes nothing does not."""
+    sample = Fingerprint()
+    for split in domain.splits:
+        episodes = range(min(SAMPLED_EPISODES, domain.episode_count(split)))
+        columns = make_batch(domain, split, episodes).columns
+        sample.update(split, columns)
+        if domain.spec.pixels:
+            sample.update(split, {"pixels": domain.draw(frames(columns, [0]))[0]})
+    return cache_key(sample.hexdigest(), domain.spec.episodes, domain.spec.eval_episodes)
 
 
 def _identify(name: str, origin: Any, task: Task, domain: Domain[Any], generator: int) -> DataIdentity:

@@ -9,20 +9,20 @@ from tempfile import TemporaryDirectory
 import torch
 from torch import Tensor
 
-from benchmarks.answers import agree, check_answer
-from benchmarks.data.episodes import reorder
+from benchmarks.caller import Caller, agree
 from benchmarks.data.tensor_files import serialise
-from benchmarks.model import Action, Model
+from benchmarks.evaluator.predictor import Predictor
+from benchmarks.model import Model
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
-from benchmarks.plugins.conformance import history_of
 from benchmarks.plugins.journal import Journal
-from benchmarks.plugins.lifecycle import build, learn
-from benchmarks.plugins.questions import no_past
+from benchmarks.plugins.lifecycle import build, learn, setup_for
 from benchmarks.plugins.state import check_savable, state_so_far
-from benchmarks.randomness import randomness_kept, seed_everything
+from benchmarks.randomness import seeded
 from benchmarks.runs.checkpoint import Checkpoint, read_checkpoint
+from benchmarks.runs.elsewhere import undeclared
 from benchmarks.runs.files import RunFiles
+from benchmarks.runs.inputs import Watch
 from benchmarks.runs.plan import Plan
 from benchmarks.tasks import PROTOCOLS
 from benchmarks.tasks.files import is_task_file
@@ -37,7 +37,10 @@ WITNESS_FRAMES = 8
 def build_model(plan: Plan, episodes: PerceivedEpisodes, journal: Journal) -> Model:
     run = plan.identity
     adapts = PROTOCOLS[run.protocol].adapts
-    return build(plan.plugin.model_type, episodes, run.budget, run.settings, run.seed, adapts, journal)
+    return build(
+        plan.plugin.model_type,
+        setup_for(episodes, run.budget, run.settings, run.seed, adapts, journal, plan.plugin.uses_symbols),
+    )
 
 
 def unscored_weights(plan: Plan, files: RunFiles, episodes: PerceivedEpisodes) -> Checkpoint | None:
@@ -49,9 +52,10 @@ def unscored_weights(plan: Plan, files: RunFiles, episodes: PerceivedEpisodes) -
     except InputError:
         log.warning("The unscored weights in %s are damaged, so the model is trained again.", files.unscored)
         return None
-    same_run = (found.run.key, found.run.seed) == (plan.identity.key, plan.identity.seed)
     same_settings = found.run.settings.items() <= plan.identity.settings.items()
-    if not (same_run and same_settings and found.fingerprint == episodes.dataset.fingerprint):
+    if not (
+        plan.is_done_by(found.run) and same_settings and found.fingerprint == episodes.dataset.fingerprint
+    ):
         return None
     if not _restores_whole(plan, found, episodes):
         log.warning(
@@ -67,7 +71,7 @@ def unscored_weights(plan: Plan, files: RunFiles, episodes: PerceivedEpisodes) -
 
 
 def train(
-    plan: Plan, model: Model, episodes: PerceivedEpisodes, journal: Journal, files: RunFiles
+    plan: Plan, model: Model, episodes: PerceivedEpisodes, journal: Journal, files: RunFiles, watch: Watch
 ) -> tuple[Checkpoint, bool]:
     """Fits the model and saves its weights at once. Returns them, and whether they could be saved."""
     run, request, perception = plan.identity, plan.request, episodes.perception
@@ -87,12 +91,13 @@ def train(
     task, folder = request.task, plan.target.folder
     checkpoint = Checkpoint(
         path=files.unscored,
-        run=run,
+        run=watch.identity(learns_here=journal.drawn.windows > 0),
         task=None if task is None else str(plan.home / task if is_task_file(task) else task),
         data=None if folder is None else str(folder.resolve()),
         fingerprint=perception.dataset.fingerprint,
         overrides=dict(request.settings),
-        source=plan.plugin.version.source,
+        source=plan.plugin.version.files,
+        trained_on=None if request.trained_on is None else str(request.trained_on),
         baseline=plan.plugin.version.baseline,
         weights=model.state_dict(),
         perception=perception.state_dict(),
@@ -100,6 +105,9 @@ def train(
         training_seconds=round(journal.seconds, 1),
         training_counts={"skipped_training_episodes": skipped},
     )
+    is_undeclared = checkpoint.is_from_elsewhere(plan.plugin) and not (run.pretrained_on or journal.resumed)
+    if is_undeclared and plan.target.is_a_fold:
+        raise undeclared(run)
     try:
         check_savable(checkpoint.weights)
     except InputError as error:
@@ -114,16 +122,13 @@ def train(
     return checkpoint, saved
 
 
-def _witness(
-    plan: Plan, model: Model, episodes: PerceivedEpisodes
-) -> tuple[Tensor, list[Tensor], Tensor] | None:
+@torch.no_grad()
+def _witness(plan: Plan, model: Model, episodes: PerceivedEpisodes) -> Tensor | None:
     if not episodes.view.slots_are_objects:
         return None
-    index = (episodes.remaining > 0).nonzero()[:WITNESS_FRAMES, 0]
-    slots = reorder(episodes.perception.slots("train", episodes.rows[index.numpy()]), episodes.order[index])
-    action = episodes.action(index)
-    tensors = [] if action is None else [each for each in (action.values, action.keys) if each is not None]
-    return slots, tensors, _predict(plan, model, slots, tensors)
+    starts = ((episodes.step == 0) & (episodes.remaining > 0)).nonzero()[:WITNESS_FRAMES, 0]
+    with seeded(model, plan.identity.seed):
+        return Predictor(Caller(model, plan.device), episodes.perception).rollout(episodes, starts, 1)
 
 
 def _restores_whole(plan: Plan, checkpoint: Checkpoint, episodes: PerceivedEpisodes) -> bool:
@@ -136,21 +141,11 @@ def _restores_whole(plan: Plan, checkpoint: Checkpoint, episodes: PerceivedEpiso
             return False
         if checkpoint.witness is None:
             return True
-        slots, action, expected = checkpoint.witness
         try:
-            return agree(_predict(plan, model, slots, action), expected)
+            predicted = _witness(plan, model, episodes)
         except Exception:
             return False
-
-
-@torch.no_grad()
-def _predict(plan: Plan, model: Model, slots: Tensor, action: list[Tensor]) -> Tensor:
-    history = slots[:, None].repeat(1, history_of(model), 1, 1).to(plan.device)
-    with randomness_kept(model):
-        seed_everything(plan.identity.seed)
-        now = Action(*map(Tensor.clone, action)).to(plan.device) if action else None
-        predicted = model.predict(history, now, *no_past(model, now))
-    return check_answer("predict", predicted, slots.shape, history).to("cpu", torch.float32, copy=True)
+        return predicted is not None and agree(predicted, checkpoint.witness)
 
 
 def training_so_far(journal: Journal) -> Training:

@@ -17,6 +17,8 @@ class Budget:
     adaptation_sizes: tuple[int, ...] = (1, 2, 5, 10, 20, 50, 100)
     shift_sizes: tuple[int, ...] = (1, 5, 20)
     """The same, for each of several unseen environments."""
+    sizes_are_the_tasks: bool = False
+    """A task's own sizes must all be met. A budget's are left out where the data has too few episodes."""
 
     def shared_by(self, parts: int) -> "Budget":
         """What each of several shifts gets, so that scoring them all takes about as long as scoring one."""

@@ -4,6 +4,17 @@ import benchmarks
 
 PREDICT = "def predict(self, slots, action): return "
 CANDIDATES = "def candidates(self, slots, action): return slots[:, -1, :, None, None]\n"
+OWN_GENERATOR = """
+def __init__(self, setup):
+    super().__init__(setup)
+    self.rng, self.noise = np.random.default_rng(setup.seed), torch.Generator().manual_seed(setup.seed)
+
+def fit(self, data): self.drift += self.rng.random()
+adapt = fit
+def predict(self, slots, action):
+    noise = torch.randn(slots[:, -1].shape, generator=self.noise)
+    return slots[:, -1] + self.drift + noise * self.rng.random()
+"""
 
 
 @pytest.mark.parametrize(
@@ -17,6 +28,7 @@ CANDIDATES = "def candidates(self, slots, action): return slots[:, -1, :, None, 
         (PREDICT + "slots[:, -1].add_(1)", "changed its inputs"),
         (PREDICT + "slots[:, -1] + (0 if action is None else action.values.zero_().sum())", "changed its"),
         (PREDICT + "slots[:, -1] - slots[:, -1].mean(0)", "another batch"),
+        (PREDICT + "slots[:, -1].roll(-1, 0) + 0.01 * torch.randn_like(slots[:, -1])", "another batch"),
         (PREDICT + "slots[:, -1] + action.values.sum(-1, True)", "On particles with state:\nTraceback"),
         (PREDICT + "slots[:, -1, : self.setup.objects]", "objects, and those of training had"),
         (PREDICT + "slots.squeeze(1)\nhistory = 3", "for an input of shape (7, 3, 3,"),
@@ -51,6 +63,7 @@ def test_each_fault_is_named(bench, model_file, body, message):
         "pass",
         "history = 50",
         PREDICT + "slots[:, -1] + torch.randn_like(slots[:, -1])",
+        OWN_GENERATOR,
         "def fit(self, data):\n    while True: data.sample(2, 2)",
     ],
 )
@@ -133,3 +146,9 @@ def test_a_run_does_not_take_a_models_own_generator_for_kept_state(smoke, model_
     {PREDICT}slots[:, -1] + {noise}
     """
     assert smoke(model_file(body)).exit_code == 0
+
+
+def test_a_model_with_its_own_generator_scores_the_same_from_its_checkpoint(model_file, records):
+    model = model_file(OWN_GENERATOR)
+    first = benchmarks.run(model, "blocks-entity-3", budget="smoke")
+    assert benchmarks.run(model, checkpoint=records()[0]).metrics == first.metrics

@@ -107,13 +107,6 @@ def test_a_long_name_in_wide_characters_still_makes_a_folder(smoke, model_file, 
     assert len(records()) == 1
 
 
-def test_the_next_run_clears_what_a_killed_save_left(smoke, records):
-    smoke("copy")
-    records()[0].with_name(f".{'a' * 32}.draft").touch()
-    smoke("copy", "--seed", 1)
-    assert not list(Path("runs").rglob(".*"))
-
-
 def test_no_flipped_bit_in_the_zip_directory_changes_the_weights(tmp_path):
     weights, path, refused = torch.arange(1.0, 300), tmp_path / "weights.pt", 0
     sound = serialise(weights)

@@ -98,7 +98,7 @@ def test_a_checkpoint_that_adapts_predicts_as_it_did(stored, monkeypatch, name, 
 @pytest.mark.parametrize("path", sorted(STORED.glob("format-2/*.pt")), ids=lambda path: path.stem)
 def test_a_checkpoint_of_format_2_predicts_what_it_did_as_its_training_ended(stored, monkeypatch, path):
     then, predicted = read_checkpoint(path), []
-    slots, action, expected = then.witness
+    slots, action, expected = torch.load(path)["witness"]
 
     def score_after_predicting(run, evaluator, model, *rest, real=execute.score):
         predicted.append(model.predict(slots[:, None], benchmarks.Action(*action) if action else None))

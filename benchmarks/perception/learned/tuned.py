@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from benchmarks.caller import Caller
 from benchmarks.data.devices import ReadAhead
 from benchmarks.data.episodes import Episodes, reorder
 from benchmarks.data.windows import Windows
-from benchmarks.model import Model, Window
+from benchmarks.model import Window
 from benchmarks.perception.learned.neural import Neural
 from benchmarks.perception.learned.resnet import SlotAutoencoder
 from benchmarks.perception.store import Tensors
@@ -37,11 +38,10 @@ class Tuned(Neural):
     def windows(self, episodes: Episodes, seed: int) -> Windows:
         return TunedWindows(self, episodes, seed)
 
-    def follow(self, model: Model, probed_on: Episodes) -> bool:
+    def follow(self, caller: Caller, probed_on: Episodes) -> None:
         if self.tuned:
             self._splits.clear()
             self.__dict__.pop("probe", None)
-        return self.tuned
 
     def state_dict(self) -> dict[str, Any]:
         weights = {**self.network.state_dict(), "centre": self.centre, "spread": self.spread}

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from scipy.optimize import linear_sum_assignment
 
+from benchmarks.data.contents import content_hash
 from benchmarks.perception.masks.frames import Frames
 from benchmarks.perception.masks.segmenters import Segmenter, checkpoint_segmenter, hub_segmenter
 from benchmarks.perception.masks.selection import choose_masks
@@ -42,6 +43,8 @@ class Sam:
     ) -> None:
         self.dataset, self.device, self.checkpoint = dataset, device, checkpoint
         self.settings = {k: v for k, v in settings.items() if k == "version" or k.startswith("sam_")}
+        if content := content_hash(settings.get("sam_model", "")):
+            self.settings["content"] = content
         self.points = prompts(
             dataset.spec["size"], round(dataset.domain.layout.width), settings["sam_points"]
         )

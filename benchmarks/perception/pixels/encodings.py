@@ -9,11 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from benchmarks.answers import Shape, all_finite, check_answer, check_forgetful
+from benchmarks.caller import CHECKED_ROWS, Caller, turns
 from benchmarks.data.devices import ReadAhead, send
 from benchmarks.data.episodes import Episodes
 from benchmarks.data.windows import Windows
-from benchmarks.model import Diverged, Model
 from benchmarks.perception.base import Perception
 from benchmarks.perception.pixels.pictures import Boards, Pictures, as_shares
 from benchmarks.perception.pixels.probes import Probe, probe_frames, probe_slots
@@ -35,6 +34,8 @@ class Pixels(Perception):
         super().__init__(dataset, device)
         self.settings, side = settings, settings["side"]
         self.lead = int(bool(dataset.domain.layout.velocity))
+        by_block = settings.get("action_rows") == "blocks"  # As some stored weights were trained.
+        self.actions_by_shape = dataset.domain.layout.actions_by_shape and not by_block
         self.image = 3 * (1 + self.lead), side, side
         self.at_once = min(512, max(1, NUMBERS_AT_ONCE // prod(self.image)))
         self._pictures = {split: Pictures(dataset, split, side, self.lead) for split in dataset.splits}
@@ -45,25 +46,22 @@ class Pixels(Perception):
     def windows(self, episodes: Episodes, seed: int) -> Windows:
         return PixelWindows(self._pictures[episodes.split], episodes, seed, self.device)
 
-    def follow(self, model: Model, probed_on: Episodes) -> bool:
-        self._model = model
-        self.frame = None if callable(getattr(model, "encode", None)) else self.image
-        self.any_order = not self.frame and getattr(model, "unordered", False) is True
-        self._size: Shape = ("slots", "features")
+    def follow(self, caller: Caller, probed_on: Episodes) -> None:
+        self._caller = caller
+        self.frame = None if caller.offers("encode") else self.image
+        self.any_order = not self.frame and getattr(caller.model, "unordered", False) is True
         if not self.frame or probed_on is not self._probed:  # Learning changes an encoder, but no frame.
             self.__dict__.pop("_probe", None)
         self._probed = probed_on
-        if not self.frame:
-            check_forgetful(model, "encode", self._probed_slots, len(probed_on.rows))
-        self.decodes = bool(self.frame) or self._has_decoder()
-        return True
+        self.decodes = bool(self.frame) or self._has_decoder(probed_on)
 
     def slots(self, split: str, rows: Ints) -> Tensor:
-        parts = (rows[start : start + self.at_once] for start in range(0, len(rows), self.at_once))
+        pictures = self._pictures[split]
         if self.frame:
-            return as_shares(self._pictures[split](rows)).flatten(1)[:, None]
-        return torch.cat(
-            [self._encode(as_shares(send(self._pictures[split](part), self.device))) for part in parts]
+            return as_shares(pictures(rows)).flatten(1)[:, None]
+        return self._encode(
+            lambda some: as_shares(send(pictures(rows[some.numpy()]), self.device)),
+            turns(pictures.episode[rows], torch.from_numpy(rows)),
         )
 
     def distances(
@@ -78,13 +76,19 @@ class Pixels(Perception):
 
     def boards(self, episodes: Episodes, index: Tensor, step: Tensor, movers: Tensor) -> Tensor:
         pictures = self._boards(episodes.state[index], step, movers)
-        return self._encode(pictures.flatten(0, 1).to(self.device)).unflatten(0, movers.shape[:2])
+        turn = episodes.turns(index)
+        return torch.stack([self._encode(board.__getitem__, turn) for board in pictures.unbind(1)], 1)
 
     def locate(self, slots: Tensor) -> Tensor:
         return self._probe(slots)
 
     def decode(self, slots: Tensor) -> Tensor:
-        pictures = slots.reshape(-1, *self.image) if self.frame else self._ask("decode", slots, self.image)
+        with torch.no_grad():
+            pictures = (
+                slots.reshape(-1, *self.image)
+                if self.frame
+                else self._caller.call("decode", [slots.clone()], self.image)
+            )
         return pictures[:, -3:].clamp(0, 1).movedim(1, -1)
 
     @cached_property
@@ -95,11 +99,11 @@ class Pixels(Perception):
             return probe_frames(self._probed, self._probed_slots, self.frame, steps)
         return probe_slots(self._probed, self._probed_slots, not self.any_order, steps)
 
-    def _has_decoder(self) -> bool:
+    def _has_decoder(self, probed_on: Episodes) -> bool:
         """A class may have a `decode` for purposes of its own, which must not cost it the run."""
-        if not callable(getattr(self._model, "decode", None)) or self._bad_decoder:
+        if not self._caller.offers("decode") or self._bad_decoder:
             return False
-        slots = self._probed_slots(torch.arange(2))
+        slots = self._probed_slots((probed_on.step == 0).nonzero()[:CHECKED_ROWS, 0])
         try:
             self.decode(slots)
         except Exception as error:
@@ -111,21 +115,8 @@ class Pixels(Perception):
         assert self._probed is not None
         return self.slots(self._probed.split, self._probed.rows[index.numpy()])
 
-    def _encode(self, pictures: Tensor) -> Tensor:
-        """Every answer must have the size of the first, or no two could be compared."""
-        slots = self._ask("encode", pictures, self._size)
-        self._size = tuple(slots.shape[1:])
-        return slots
-
-    @torch.no_grad()
-    def _ask(self, method: str, given: Tensor, size: Shape) -> Tensor:
-        ask: Callable[[Tensor], Any] = getattr(self._model, method)
-        given = given.to(self.device, copy=method == "decode")  # Slots are used again, and pictures are not.
-        answer = check_answer(method, ask(given), (len(given), *size), given)
-        answer = answer.to("cpu", torch.float32, copy=True)
-        if not all_finite(answer):
-            raise Diverged(f"{method}() gave NaN or infinity")
-        return answer
+    def _encode(self, pictures: Callable[[Tensor], Tensor], turn: Tensor) -> Tensor:
+        return self._caller.ask("encode", lambda rows: [pictures(rows)], turn, ("slots", "features"))
 
 
 class PixelWindows(Windows):

@@ -1,7 +1,7 @@
 """Pictures as a model is given them: stored frames, and boards that never occurred."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,11 @@ class Pictures:
     def __init__(self, dataset: StoredDataset, split: str, side: int, lead: int) -> None:
         self._dataset, self._split, self._side, self._lead = dataset, split, side, lead
         self._kept = _Kept(self._stored, side)
+
+    @cached_property
+    def episode(self) -> Tensor:
+        """Of each row."""
+        return torch.from_numpy(self._dataset.columns(self._split, ["episode_idx"])["episode_idx"])
 
     def __call__(self, rows: Ints) -> Tensor:
         """(*rows.shape, channels, side, side), in bytes."""

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.plugins.blame import is_blamed
-from benchmarks.plugins.loading import as_json, load_plugin
+from benchmarks.plugins.loading import load_plugin
+from benchmarks.plugins.plugin import as_json
 from benchmarks.plugins.process import process_restored
 from benchmarks.runs.plan import Plan, plan
 from benchmarks.runs.request import Request

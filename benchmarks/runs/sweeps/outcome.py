@@ -29,9 +29,10 @@ class SweepOutcome:
 
 def finished(plan: Plan) -> Record | None:
     """The run's record, if there is one that the leaderboard would use."""
-    run, record = plan.identity, RunFiles(plan.identity, plan.results).stored_record()
+    run = plan.identity
+    record = next(filter(plan.is_done_by, RunFiles(run, plan.results).stored_records()), None)
     versions = Versions({run.task: run.task_version}, {run.protocol: run.evaluator_version})
     usable = (
-        record and record.headline.metric == plan.target.headline and not any(objections(record, versions))
+        record and record.headline == run.headline and not (record.leak or any(objections(record, versions)))
     )
     return record if usable else None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from benchmarks.data.cache import cache_key
-from benchmarks.plugins.loading import as_json
+from benchmarks.plugins.plugin import as_json
 from benchmarks.runs.files import RunFiles
 from benchmarks.runs.plan import Plan
 from benchmarks.runs.request import PERCEPTION, Request, under
@@ -44,6 +44,7 @@ def sweep(
     split: str = "eval",
     sam_checkpoint: Path | str | None = None,
     results: Path | str = "runs",
+    trained_on: Path | str | None = None,
 ) -> SweepOutcome:
     """Run every combination as `bench sweep` does. A failed run is reported in the outcome, not raised."""
     resources = Resources(workers, runs_per_gpu, cores, slurm, max_jobs)
@@ -59,6 +60,7 @@ def sweep(
         split=split,
         sam_checkpoint=sam_checkpoint,
         results=results,
+        trained_on=trained_on,
     )
     if isinstance(tasks, str | Path):
         raise InputError("--tasks needs a list of at least one value.")
@@ -110,9 +112,11 @@ def _jobs(runs: Mapping[str, Plan], results: Path, device: str | None) -> list[J
         for work, what in stages.items():
             path = results / "logs/shared" / f"{planned.target.domain.name}-{work}-{group}.log"
             needs = shared.setdefault(
-                (group, work), Job(f"preparing {what}", work, request, run.key, path, needs)
+                (group, work), Job(f"preparing {what}", work, request, run.key_without_files, path, needs)
             )
-        jobs[name] = Job(name, "run", request, run.key, run.path(results / "logs").with_suffix(".log"), needs)
+        jobs[name] = Job(
+            name, "run", request, run.key_without_files, run.path(results / "logs").with_suffix(".log"), needs
+        )
     return [*shared.values(), *(jobs[name] for name in runs)]
 
 

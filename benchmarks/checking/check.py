@@ -6,15 +6,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks.checking.trial import Trial
 from benchmarks.data.cache import task_data
 from benchmarks.model import Roles
 from benchmarks.perception import describe, perceive
 from benchmarks.perception.base import Perception
 from benchmarks.perception.state import State
 from benchmarks.plugins.conformance import MalformedModel
-from benchmarks.plugins.loading import Plugin, load_plugin
+from benchmarks.plugins.loading import load_plugin
+from benchmarks.plugins.plugin import Plugin
 from benchmarks.plugins.process import choose_device, process_restored, threads_for, using_threads
-from benchmarks.plugins.trial import Trial
 from benchmarks.tasks import OBSERVATIONS, PROTOCOLS, Task
 from benchmarks.tasks.files import find_task
 from envgen.errors import InputError, unknown
@@ -48,7 +49,8 @@ def check_model(
                 _perception(plugin, tasks[name], seen),
                 PROTOCOLS[tasks[name].protocol].adapts,
             )
-            found = Trial(plugin, perception, values, adapts, Path(folder)).faults()
+            with plugin.running():
+                found = Trial(plugin, perception, values, adapts, Path(folder)).faults()
             log.info("%s with %s: %s", name, seen, "FAULT" if found else "ok")
             for fault in found:
                 faults.setdefault(fault, []).append(f"{name} with {seen}")

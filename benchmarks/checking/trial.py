@@ -10,19 +10,18 @@ from typing import Any
 
 from torch import Tensor
 
+from benchmarks.checking.questions import Fault, answers, check_order
 from benchmarks.model import Data, Diverged, Model, Window
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.plugins.journal import Journal
-from benchmarks.plugins.lifecycle import build, learn_from
-from benchmarks.plugins.loading import Plugin
-from benchmarks.plugins.questions import Fault, answers, check_order, same
+from benchmarks.plugins.lifecycle import build, learn_from, setup_for
+from benchmarks.plugins.plugin import Plugin
 from benchmarks.plugins.state import check_savable, copied_state
+from benchmarks.randomness import seeded
 from envgen.errors import InputError
 
-BATCH = 7
-"""No other axis has this size, so one that is mistaken for the batch shows."""
-MAX_BATCHES, ORDER_BATCH = 60, 200
+MAX_BATCHES = 60
 SEED = 0
 
 
@@ -67,7 +66,7 @@ class Trial:
             trained = copied_state(model)
             expected = self._outcome(model)
             with self._noting():
-                if not same(self._outcome(self._trained()), expected):
+                if not self._same(self._outcome(self._trained()), expected):
                     raise Fault(
                         "Two runs with one seed differ. Draw from the global generators of torch, numpy and "
                         "random, which are seeded for you, or seed your own with setup.seed."
@@ -75,7 +74,7 @@ class Trial:
             with self._noting():
                 self._check_loading(model, trained, expected)
             if self.perception.image:
-                check_order(model, self.perception.windows(self.train, SEED).sample(ORDER_BATCH, 2))
+                check_order(self.train)
         if self.found and self.cut_short:
             self.found.append(
                 f"Learning was stopped after {MAX_BATCHES} batches, which may be the cause. "
@@ -88,21 +87,31 @@ class Trial:
         fresh.load_state_dict(deepcopy(trained))
         if self.found:
             return  # A model that does not repeat itself would fail these for no new reason.
-        if not same(self._outcome(fresh), expected):
+        if not self._same(self._outcome(fresh), expected):
             raise Fault(
                 "A new model predicts otherwise after load_state_dict(). "
                 "All that fit() learns must be in state_dict(): in a module, a parameter or a buffer."
             )
         adapted.load_state_dict(deepcopy(trained))
-        if not same(self._outcome(adapted), expected):
+        if not self._same(self._outcome(adapted), expected):
             raise Fault(
                 "load_state_dict() does not undo adapt() or predict(). "
                 "Keep nothing between calls, such as an optimiser, outside state_dict()."
             )
 
+    def _same(self, first: Tensor, second: Tensor) -> bool:
+        # A GPU may add in another order each time.
+        tolerance = 1e-6 if self.perception.device.type == "cpu" else 1e-3
+        return first.shape == second.shape and first.allclose(second, rtol=tolerance, atol=tolerance)
+
     def _built(self) -> Model:
         self.journal, adapts = Journal(Path(mkdtemp(dir=self.folder))), self.unseen is not None
-        return build(self.plugin.model_type, self.train, "smoke", self.settings, SEED, adapts, self.journal)
+        return build(
+            self.plugin.model_type,
+            setup_for(
+                self.train, "smoke", self.settings, SEED, adapts, self.journal, self.plugin.uses_symbols
+            ),
+        )
 
     def _trained(self) -> Model:
         model = self._built()
@@ -115,10 +124,10 @@ class Trial:
         episodes = self.unseen or self.train
         objects, trained_on = episodes.order.shape[1], self.train.order.shape[1]
         try:
-            if self.unseen:
-                self._learn(model, "adapt", episodes)
-            window = self.perception.windows(episodes, SEED).sample(BATCH, 2)
-            return answers(model, window, from_pixels=self.perception.image is not None)
+            with seeded(model, SEED):
+                if self.unseen:
+                    self._learn(model, "adapt", episodes)
+                return answers(model, episodes)
         except Exception as error:
             if objects != trained_on:
                 error.add_note(

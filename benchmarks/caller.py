@@ -1,0 +1,135 @@
+"""The one way in which a trained model is asked anything, in a run and in `bench check-model` alike."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from benchmarks.model import Diverged, Model
+from benchmarks.randomness import own_generators, randomness_kept
+from envgen.errors import InputError
+
+BATCH, CHECKED_ROWS = 512, 8
+
+Shape = tuple[int | str, ...]
+"""Of one row of an answer. A name stands for any size."""
+Inputs = Callable[[Tensor], Sequence[Any]]
+"""For the numbers of some rows: a method's arguments, as tensors and actions that nothing else uses."""
+
+
+def turns(episode: Tensor, frame: Tensor) -> Tensor:
+    """For each row, the number of its frame among the frames of its episode that are asked about.
+
+    Frames are numbered throughout a split, so their order is that of the episodes too.
+    """
+    frames, which = frame.unique(return_inverse=True)
+    episodes = torch.empty_like(frames).scatter_(0, which, episode.long())
+    return (torch.arange(len(frames)) - torch.searchsorted(episodes, episodes))[which]
+
+
+class Caller:
+    """Calls a model in batches, and refuses answers that cannot be scored.
+
+    Only rows of one turn share a call. Of two frames of one episode, the later is the other's answer.
+    """
+
+    def __init__(self, model: Model, device: torch.device, batch: int = BATCH) -> None:
+        self.model, self.device, self.batch = model, device, min(batch, BATCH)
+        self._generators = own_generators(model)
+        self._shapes: dict[tuple[str, Shape], Shape] = {}
+        """The shape of a method's first answer to such a question, which its later ones must keep."""
+
+    def offers(self, method: str) -> bool:
+        return callable(getattr(self.model, method, None))
+
+    @torch.no_grad()
+    def ask(self, method: str, inputs: Inputs, turn: Tensor, shape: Shape) -> Tensor:
+        """The answers for all the rows, in float32 on the CPU."""
+        rounds = turn.argsort(stable=True).split(turn.unique(return_counts=True)[1].tolist())
+        calls = [rows for each in rounds for rows in each.split(self.batch)]
+        if (method, shape) not in self._shapes:
+            self.examine(method, inputs, calls[0][:CHECKED_ROWS], calls[-1].flip(0)[:CHECKED_ROWS], shape)
+        first = self.call(method, inputs(calls[0]), shape)
+        if len(calls) == 1:
+            return first
+        answers = first.new_empty(len(turn), *first.shape[1:]).index_copy_(0, calls[0], first)
+        for rows in calls[1:]:
+            answers[rows] = self.call(method, inputs(rows), shape)
+        return answers
+
+    def call(self, method: str, arguments: Sequence[Any], shape: Shape) -> Tensor:
+        expected = (len(arguments[0]), *self._shapes.get((method, shape), shape))
+        given = [None if each is None else each.to(self.device) for each in arguments]
+        answer = _checked(method, self.invoke(method, given), expected, given[0])
+        self._shapes[method, shape] = tuple(answer.shape[1:])
+        answer = answer.detach().to("cpu", torch.float32, copy=True)
+        # In one pass, which matters for frames: a NaN reaches both extremes.
+        if not torch.stack(answer.aminmax()).isfinite().all():
+            raise Diverged(f"{method}() gave NaN or infinity")
+        return answer
+
+    def invoke(self, method: str, arguments: Sequence[Any]) -> object:
+        return getattr(self.model, method)(*arguments)
+
+    def examine(self, method: str, inputs: Inputs, rows: Tensor, others: Tensor, shape: Shape) -> None:
+        """Refuses a method whose answer depends on earlier calls.
+
+        The evaluator asks about unrelated scenes in turn, so such a model's scores would mean nothing.
+        """
+
+        def answer(rows: Tensor, then: Tensor | None = None) -> Tensor:
+            given, *actions = inputs(rows)
+            return self.peek(method, [given if then is None else push(given, then), *actions], shape)
+
+        def changes(before: Tensor, then: Tensor | None = None) -> bool:
+            answer(others)
+            return not agree(answer(rows, then), before)
+
+        first = answer(rows)
+        # A recurrent model may carry its state on only where its own prediction comes back to it.
+        if (method == "predict" and changes(answer(rows, first), first)) or changes(first):
+            raise InputError(
+                f"The model's {method}() gave two answers to one input, so it keeps state between calls or "
+                "has an unseeded generator. Keep none: to see earlier frames, declare a longer history."
+            )
+
+    def peek(self, method: str, arguments: Sequence[Any], shape: Shape) -> Tensor:
+        """A model may sample. This call uses up no random numbers, so the next starts from the same ones."""
+        with randomness_kept(self._generators):
+            return self.call(method, arguments, shape)
+
+
+def push(history: Tensor, slots: Tensor) -> Tensor:
+    """The history one frame later."""
+    return torch.cat([history[:, 1:], slots[:, None]], 1)
+
+
+def agree(first: Tensor, second: Tensor) -> bool:
+    return first.shape == second.shape and torch.allclose(first, second, rtol=1e-4, atol=1e-5)
+
+
+def _checked(method: str, answer: object, expected: Shape, given: Any) -> Tensor:
+    """The answer, if it is a plain tensor of real numbers in the expected shape."""
+    if isinstance(answer, Tensor):
+        unusable = {
+            "nested": answer.is_nested,
+            "sparse": answer.layout != torch.strided,
+            "complex": answer.is_complex(),
+            "quantized": answer.is_quantized,
+            "meta": answer.is_meta,
+        }
+        if kind := next(filter(unusable.get, unusable), None):
+            raise InputError(
+                f"The model's {method}() gave a {kind} tensor. It must give dense, real numbers."
+            )
+        sizes = zip(answer.shape, expected, strict=False)
+        if answer.ndim == len(expected) and all(
+            n > 0 if isinstance(want, str) else n == want for n, want in sizes
+        ):
+            return answer
+    got = f"shape {tuple(answer.shape)}" if isinstance(answer, Tensor) else f"a {type(answer).__name__}"
+    raise InputError(
+        f"The model's {method}() gave {got} for an input of shape {tuple(given.shape)}. "
+        f"It must give a tensor of shape ({', '.join(map(str, expected))})."
+    )

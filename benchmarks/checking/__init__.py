@@ -1,0 +1,1 @@
+"""`bench check-model`: a short trial of a model, which names what is wrong with it."""

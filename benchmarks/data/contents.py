@@ -1,0 +1,36 @@
+"""The content of a file or a folder that a setting names."""
+
+import os
+from itertools import islice
+from pathlib import Path
+
+from benchmarks.data.cache import cache_key
+from envgen.errors import InputError
+from envgen.storage.manifest import checksum
+
+MOST_FILES = 10_000
+
+
+def content_hash(name: str) -> str | None:
+    """None for text that names nothing."""
+    files = _files(name)
+    return cache_key([(inner, checksum(path)) for inner, path in files.items()]) if files else None
+
+
+def last_changes(name: str) -> dict[str, int]:
+    """Equal before and after, unless something wrote there."""
+    return {inner: path.stat().st_mtime_ns for inner, path in _files(name).items()}
+
+
+def _files(name: str) -> dict[str, Path]:
+    place = os.path.expanduser(name)  # noqa: PTH111
+    # Unlike Path's own tests, these take any text, however long.
+    if not os.path.isdir(place):  # noqa: PTH112
+        return {"": Path(place)} if os.path.isfile(place) else {}  # noqa: PTH113
+    found = list(islice(Path(place).rglob("*"), MOST_FILES + 1))
+    if len(found) > MOST_FILES:
+        raise InputError(
+            f"A setting names the folder {name}, whose content is part of the run's key, and it holds over "
+            f"{MOST_FILES:,} files. Name a smaller folder, or the one file that the model reads."
+        )
+    return {path.relative_to(place).as_posix(): path for path in sorted(found) if path.is_file()}

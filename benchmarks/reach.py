@@ -1,0 +1,130 @@
+"""What a user's class or model is made of, as it stands in memory. Importing this loads no torch."""
+
+import dis
+import hashlib
+import re
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+OURS = ("baselines", "benchmarks", "envgen", "leaderboard")
+LIBRARIES = (*OURS, "torch", "numpy")
+"""Never the user's, even where they are imported from a checkout."""
+LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), "site-packages", "dist-packages")
+PLAIN = (type(None), bool, int, float, complex, str, bytes)
+BOOKKEEPING = ("_abc_impl",)
+
+
+def is_users(module: str, file: str | None, package: str = "") -> bool:
+    """Whether a module is the user's. The model's own `package` is, even where it is installed."""
+    top = module.partition(".")[0]
+    if top in LIBRARIES or not (file and file.endswith(".py")):
+        return False
+    return top == package or not any(folder in file for folder in LIBRARY_FOLDERS)
+
+
+def reachable(root: object) -> Iterator[Any]:
+    """All the values and all the user's code that `root` holds or reads, always in the same order."""
+    home = (root if isinstance(root, type) else type(root)).__module__
+    waiting: list[Any] = [root]
+    seen: dict[int, tuple[int, Any]] = {}
+    while waiting:
+        value = waiting.pop()
+        if type(value) is tuple:
+            waiting += [*value, len(value)]
+        elif id(value) in seen:
+            yield seen[id(value)][0]
+        else:
+            yield value
+            if type(value) not in PLAIN:
+                seen[id(value)] = len(seen), value  # Kept, so that no later object gets its id.
+                waiting += _parts(value, home)
+
+
+def memory_hash(model_type: type) -> str:
+    digest = hashlib.sha256()
+    for value in reachable(model_type):
+        digest.update(repr(value if type(value) in PLAIN else type(value).__name__).encode())
+        if _is_array(value):
+            with suppress(TypeError, RuntimeError):  # A sparse or a lazy tensor counts by its type.
+                array = value.detach().cpu().double().numpy() if hasattr(value, "detach") else value
+                digest.update(repr(array.shape).encode() + array.tobytes())
+    return digest.hexdigest()[:12]
+
+
+def imported_when_run(model_type: type) -> list[str]:
+    codes = (value for value in reachable(model_type) if isinstance(value, CodeType))
+    return [name for code in codes for name in _names(code, "IMPORT_NAME")]
+
+
+def _parts(value: Any, home: str) -> Iterator[Any]:
+    def is_own(module: str) -> bool:
+        file = getattr(sys.modules.get(module), "__file__", None)
+        return (
+            is_users(module, file)
+            or (module == home and home.partition(".")[0] not in OURS)
+            or module == "__main__"
+        )
+
+    if isinstance(value, CodeType):
+        yield value.co_code, value.co_consts, value.co_names, value.co_varnames
+        yield from (sys.modules.get(name) for name in _names(value, "IMPORT_NAME") if is_own(name))
+    elif isinstance(value, FunctionType) and is_own(value.__globals__.get("__name__", "")):
+        yield value.__code__, value.__defaults__, value.__kwdefaults__
+        yield from map(value.__globals__.get, _names(value.__code__, "LOAD_GLOBAL"))
+        for cell in value.__closure__ or ():
+            with suppress(ValueError):  # It is not yet filled.
+                yield cell.cell_contents
+    elif isinstance(value, FunctionType):
+        yield value.__name__, getattr(value, "__wrapped__", None)
+    elif isinstance(value, type) and is_own(value.__module__):
+        # A pydantic model keeps its defaults apart from its attributes.
+        fields = re.sub(r"0x\w+", "", repr(getattr(value, "model_fields", None)))
+        yield value.__name__, value.__bases__, _members(value), fields
+    elif isinstance(value, type):
+        yield value.__module__, value.__qualname__
+    elif isinstance(value, ModuleType):
+        yield _members(value) if is_own(value.__name__) else value.__name__
+    elif isinstance(value, staticmethod | classmethod):
+        yield value.__func__
+    elif isinstance(value, property):
+        yield value.fget, value.fset
+    elif type(value) in (list, dict):
+        yield tuple(value.items() if isinstance(value, dict) else value)
+    elif isinstance(value, set | frozenset):  # Their order changes from one process to the next.
+        yield sorted(map(repr, value))
+    elif not _is_array(value):
+        yield from _as_pickled(value)
+
+
+def _as_pickled(value: Any) -> Iterator[Any]:
+    """What cannot be pickled, such as an open file, gives its attributes."""
+    try:
+        parts = [list(part) if isinstance(part, Iterator) else part for part in value.__reduce_ex__(4)]
+    except Exception:
+        parts = [getattr(value, "__dict__", None)]
+    yield from parts
+    if callable(value):
+        yield getattr(value, "__dict__", {}).get("__wrapped__")
+
+
+def _is_array(value: Any) -> bool:
+    return any(base.__name__ in ("Tensor", "ndarray") for base in type(value).__mro__)
+
+
+def _members(owner: type | ModuleType) -> list[tuple[str, Any]]:
+    return [
+        (name, value)
+        for name, value in sorted(vars(owner).items())
+        if name not in BOOKKEEPING and (not name.startswith("__") or isinstance(value, FunctionType))
+    ]
+
+
+def _names(code: CodeType, operation: str) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == operation)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner, operation)

@@ -1,0 +1,162 @@
+"""No score may rest on something that is held out."""
+
+import csv
+from pathlib import Path
+
+import pytest
+import torch
+
+import benchmarks
+import envgen
+from benchmarks.caller import turns
+from envgen.specs import make_domain
+
+SMOKE = {"budget": "smoke"}
+LOADS = """
+def fit(self, data): self.drift.fill_(float(pathlib.Path(self.setup.settings["weights"]).read_text()))
+"""
+
+
+@pytest.fixture
+def elsewhere(model_file, folder):
+    """A model that only loads weights. Each of two folds has its data, and weights of its own."""
+    for seed in (0, 1):
+        (folder / f"w{seed}.txt").write_text(str(seed))
+        (folder / f"data{seed}").symlink_to(benchmarks.make_data("blocks-shifts", seed=seed, **SMOKE))
+    return model_file(LOADS)
+
+
+def on_folds(model, weights="w0.txt", **options):
+    return benchmarks.run(model, "blocks-shifts", settings={"weights": weights}, **SMOKE, **options)
+
+
+def test_weights_from_elsewhere_must_name_their_data_on_a_task_with_folds(elsewhere, records):
+    with pytest.raises(envgen.InputError, match="--trained-on none"):
+        on_folds(elsewhere, seed=1)
+    with pytest.raises(envgen.InputError, match="has the seed 0, and the run with seed 1"):
+        on_folds(elsewhere, seed=1, trained_on="data0")
+    fewer = benchmarks.make_data("blocks-shifts", settings={"data.episodes": 5}, **SMOKE)
+    with pytest.raises(envgen.InputError, match="fingerprints differ"):
+        on_folds(elsewhere, trained_on=fewer)
+    assert not records()
+    record = on_folds(elsewhere, seed=1, trained_on="None")
+    assert (record.pretrained_on, record.trained_elsewhere, record.leak) == ("none", True, None)
+
+
+def test_each_seed_of_a_sweep_gets_its_own_fold_and_weights(elsewhere):
+    def sweep(trained_on):
+        options = {"settings": {"weights": "w{seed}.txt"}, "trained_on": trained_on, **SMOKE}
+        return benchmarks.sweep([elsewhere], ["blocks-shifts"], seeds=[0, 1], workers=1, **options)
+
+    with pytest.raises(envgen.InputError, match="Train weights for each seed"):
+        sweep("data0")
+    still, drifting = sweep("data{seed}").records
+    assert still.key == drifting.key and still.files != drifting.files
+    assert (still.metrics["val_accuracy_wall"], drifting.metrics["val_accuracy_wall"]) == (1, 0)
+    assert "--trained-on 'data{seed}'" in drifting.command
+
+
+def test_a_model_without_weights_needs_no_declaration_and_one_with_weights_is_marked(elsewhere, model_file):
+    assert benchmarks.run(elsewhere, "particles", settings={"weights": "w0.txt"}, **SMOKE).trained_elsewhere
+    rule = model_file("def fit(self, data): pass\ndef state_dict(self): return {}", "rule.py")
+    assert not benchmarks.run(rule, "blocks-shifts", **SMOKE).trained_elsewhere
+
+
+@pytest.mark.parametrize(("change", "leaks"), [("data.seed=1", True), ("data.eval_episodes=9", False)])
+def test_weights_that_saw_what_other_data_holds_out_are_marked(bench, model_file, records, change, leaks):
+    benchmarks.run(model_file(), "blocks-shifts", **SMOKE)
+    result = bench("run", "--model", "mine.py:Mine", "--checkpoint", records()[0], "--set", change)
+    assert ("not ranked, because its training data showed the shifts color" in result.stdout) == leaks
+
+
+@pytest.mark.parametrize(
+    ("domain", "scored", "trained", "shown"),
+    [
+        ("blocks", {"composition": "team"}, {"composition": "team", "episodes": 50}, None),
+        ("blocks", {"composition": "team"}, {"composition": "team", "seed": 1}, "the scene"),
+        ("blocks", {"composition": "shifts"}, {"composition": "shifts", "objects": 6}, "the shift crowd"),
+        ("particles", {}, {"seed": 1}, None),
+    ],
+)
+def test_a_domain_knows_what_another_dataset_gives_away(domain, scored, trained, shown):
+    found = make_domain(domain, **scored).shown_by(make_domain(domain, **trained))
+    assert found is None if shown is None else found.startswith(shown)
+
+
+def test_training_on_an_unseen_environment_gives_it_away(tmp_path):
+    usual = make_domain("particles")
+    rules = usual.spec.rules
+    swapped = rules.model_copy(update={"train": rules.unseen, "unseen": rules.train})
+    assert usual.shown_by(make_domain("particles", rules=swapped)).startswith("the environment (same color")
+
+
+def test_two_frames_of_one_episode_take_turns():
+    episode, frame = torch.tensor([[1, 0, 0, 1, 0, 2], [40, 7, 3, 35, 7, 70]])
+    assert turns(episode, frame).tolist() == [1, 1, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("observation", "body"),
+    [
+        ("state", "def predict(self, slots, action): return slots[:, -1].roll(-1, 0)"),
+        ("pixels", "def predict(self, slots, action): return slots[:, -1].roll(-1, 0)"),
+        (
+            "pixels",
+            "def encode(self, x): return torch.stack([x, x.roll(-1, 0)], 1).flatten(2)[..., ::5]\n"
+            "def predict(self, slots, action): return slots[:, -1].flip(1)",
+        ),
+    ],
+    ids=["states", "frames", "encoder"],
+)
+def test_the_next_row_of_a_batch_is_not_the_answer(model_file, observation, body):
+    model = model_file(f"observations = ('state', 'pixels')\ndef fit(self, data): pass\n{body}")
+    peeking, copy = (
+        benchmarks.run(each, "blocks-sticky-5", observation=observation, **SMOKE) for each in (model, "copy")
+    )
+    assert peeking.metrics["choice_accuracy"] <= copy.metrics["choice_accuracy"]
+
+
+def test_from_pixels_an_action_names_a_shape_of_the_library_and_not_a_rank():
+    setup, data = benchmarks.training_data("blocks-library-5", observation="pixels", **SMOKE)
+    acted = data.sample(200, 2).action(0).values.sum((0, 2))
+    assert setup.action_rows == len(acted) == 10 and acted[5:].any()
+
+
+def test_training_data_is_what_fit_gets(tmp_path):
+    given = []
+
+    class Spy(torch.nn.Module):
+        observations = ("pixels",)
+
+        def __init__(self, setup):
+            super().__init__()
+            given.append(setup)
+
+        def fit(self, data):
+            given.append(data.sample(5, 3))
+
+        def adapt(self, data): ...
+
+        def predict(self, frames, action):
+            return frames[:, -1]
+
+    options = {"seed": 2, "settings": {"perception.side": 24}, **SMOKE}
+    benchmarks.run(Spy, "blocks-entity-3", results=tmp_path, **options)
+    setup, data = benchmarks.training_data("blocks-entity-3", observation="pixels", **options)
+    window = data.sample(5, 3)
+    assert setup == given[0] and setup.image == (3, 24, 24)
+    assert window.pixels.equal(given[1].pixels) and window.actions.values.equal(given[1].actions.values)
+
+
+def test_ranks_on_val_and_on_the_shifts_are_among_as_many_states(folder):
+    samples = benchmarks.run("copy", "blocks-shifts", **SMOKE).samples
+    assert samples["hits_at_1"] == 6 * samples["val_hits_at_1"]
+
+
+def test_one_fold_in_a_folder_is_own_data_at_every_seed(bench):
+    data = benchmarks.make_data("blocks-shifts", **SMOKE)
+    first, second = (benchmarks.run("copy", data=data, seed=seed, **SMOKE) for seed in (0, 1))
+    assert (first.task_origin, first.key) == ("data", second.key)
+    bench("leaderboard")
+    lines = csv.DictReader(Path("site/leaderboard.csv").read_text(encoding="utf-8").splitlines())
+    assert {line["seeds"] for line in lines} == {"2"}
