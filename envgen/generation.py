@@ -2,9 +2,10 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from envgen.storage.batch import Batch, make_batch
 from envgen.storage.destination import Destination
 from envgen.storage.manifest import MANIFEST, read_manifest
 from envgen.storage.write import write_dataset
-from envgen.workers import ordered_map
+from envgen.workers import in_turns
 
 # Past this many, the one process that writes is the limit.
 MOST_DEFAULT_WORKERS = 8
@@ -83,7 +84,8 @@ def write(
         domain.prepare(destination.scratch, connection)
         episodes = sum(domain.episode_count(split) for split in domain.splits)
         workers = workers or _default_workers(episodes // sizing.batch_episodes)
-        batches = ordered_map(partial(make_batch, domain), jobs(domain, sizing.batch_episodes), workers)
+        share = partial(_share, domain, sizing.batch_episodes, workers)
+        batches = in_turns([partial(share, worker) for worker in range(workers)])
         with closing(batches), progress(f"Episodes of {domain.name}", episodes) as advance:
             write_dataset(staging, domain, _counted(batches, advance))
     # A simulated run into the same folder must not cost an unfinished recording.
@@ -97,6 +99,12 @@ def _default_workers(full_batches: int) -> int:
     from loky import cpu_count
 
     return max(1, min(cpu_count(), MOST_DEFAULT_WORKERS, full_batches // 2))
+
+
+def _share(domain: Domain[Any], episodes: int, workers: int, worker: int) -> Generator[Batch, None, None]:
+    """One worker's batches, when batches of this many episodes are dealt out in turn."""
+    for job in islice(jobs(domain, episodes), worker, None, workers):
+        yield make_batch(domain, *job)
 
 
 def _counted(batches: Iterable[Batch], advance: Callable[[int], None]) -> Iterator[Batch]:

@@ -1,80 +1,111 @@
-"""Runs jobs in other processes, in order, with few results in memory and no orphans."""
+"""Runs generators in other processes. This file is also such a process's program.
+
+Each process sends its items down a pipe of its own. A full pipe holds it back, so few items are in memory,
+and a broken pipe tells either side that the other has gone. multiprocessing would fork, or run the user's
+script again.
+"""
 
 import os
+import pickle
 import signal
-import threading
-import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import BrokenExecutor, Future, wait
-from typing import Any, TypeVar
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from multiprocessing import current_process
+from typing import IO, Any, TypeVar
+
+import cloudpickle
 
 from envgen.errors import InputError
-from envgen.interrupts import postponed
 
 T = TypeVar("T")
+Producer = Callable[[], Generator[T, None, None]]
 
-_function: Callable[..., Any]
+THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+READY = b"The worker's items follow.\n"
 
 
-def ordered_map(
-    function: Callable[..., T], jobs: Iterable[tuple[Any, ...]], workers: int
-) -> Generator[T, None, None]:
-    """`function(*job)` for each job. One worker is this process. Close the generator to stop the others."""
-    if workers == 1:
-        yield from (function(*job) for job in jobs)
+def in_turns(producers: Sequence[Producer[T]]) -> Generator[T, None, None]:
+    """An item of each in turn, until one has no more. Each has a process, unless there is only one."""
+    if len(producers) == 1:
+        yield from producers[0]()
         return
-
-    # Unlike multiprocessing, loky neither forks nor runs the user's script again.
-    from loky import ProcessPoolExecutor
-
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(function, os.getpid()), env=one_thread)
-    pending: deque[Future[T]] = deque()
-    try:
-        for job in jobs:
-            # This may start a worker, which Ctrl-C must not catch before `_start`.
-            with postponed(signal.SIGINT):
-                pending.append(pool.submit(_run, *job))
-            if len(pending) > 2 * workers:
-                yield _result(pending.popleft(), pool)
-        while pending:
-            yield _result(pending.popleft(), pool)
-    except BrokenExecutor as error:
-        raise InputError("A worker died, perhaps for want of memory. Try fewer --workers.") from error
-    finally:
-        # Workers hold nothing to save, and a gentle exit would keep the writer waiting.
-        pool.shutdown(kill_workers=True)
+    died = "A worker died, perhaps for want of memory. Try fewer --workers."
+    with ExitStack() as stack, suppress(StopIteration):
+        streams = [stack.enter_context(in_a_process(produce, died)) for produce in producers]
+        while True:
+            for stream in streams:
+                yield next(stream)
 
 
-def _result(future: Future[T], pool: Any) -> T:
-    """loky waits for ever for the rest of an answer whose worker died while sending it.
+@contextmanager
+def in_a_process(produce: Producer[T], died: str, patience: float = 0) -> Iterator[Iterator[T]]:
+    """The items of `produce()`. If its process dies, they end in an InputError with the message `died`.
 
-    That wait ends once nobody can write to the pipe, and loky has no public way to bring that about.
+    Once the block ends or this process dies, the generator is closed at its next item. The block's end waits
+    `patience` seconds for that, and then kills the process.
     """
-    while not wait([future], timeout=1).done:
-        workers = list(pool._processes.values())
-        if any(worker.exitcode for worker in workers):
-            for worker in workers:
-                worker.terminate()
-            pool._result_queue._writer.close()
-            break
-    return future.result()
+    orders = cloudpickle.dumps(produce)
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**os.environ, **dict.fromkeys(THREADS, "1"), "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        start_new_session=True,  # Ctrl-C reaches a whole process group, and we alone answer it.
+    )
+    assert process.stdin and process.stdout
+    try:
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(orders)
+        yield _received(process.stdout, died)
+    finally:
+        process.stdout.close()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(patience)
+        process.kill()
+        process.wait()
 
 
-def _start(function: Callable[..., Any], parent: int) -> None:
-    global _function
-    _function = function
-    # Ctrl-C reaches the whole process group. The parent alone answers it.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+def _received(pipe: IO[bytes], died: str) -> Iterator[Any]:
+    any(line.endswith(READY) for line in pipe)  # Skips whatever a site's hooks print as Python starts.
+    try:
+        while not isinstance(item := pickle.load(pipe), Exception):
+            yield item
+    except (EOFError, pickle.UnpicklingError):
+        raise InputError(died) from None
+    if not isinstance(item, StopIteration):
+        raise item
 
 
-def _run(*job: Any) -> Any:
-    return _function(*job)
+def _send_all(pipe: IO[bytes]) -> None:
+    """The items, and then the exception that ended them."""
+    end: Exception = StopIteration()
+    try:
+        with closing(pickle.load(sys.stdin.buffer)()) as items:
+            for item in items:
+                pickle.dump(item, pipe)
+                pipe.flush()
+    except (InputError, OSError) as error:
+        end = error
+    except Exception:
+        end = RuntimeError(f"A worker failed:\n{traceback.format_exc()}")
+    pickle.dump(end, pipe)
 
 
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
+def _main() -> None:
+    current_process().name = "Worker"
+    # A scheduler signals every process of a job, and the generator must still get to clean up.
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.SIG_IGN)
+    with suppress(OSError), os.fdopen(os.dup(1), "wb") as pipe:
+        os.dup2(2, 1)  # What the generator prints must stay out of the pipe.
+        pipe.write(READY)
+        _send_all(pipe)
+        sys.stdout.flush()
+    os._exit(0)  # An ordinary exit would wait for a library's threads.
+
+
+if __name__ == "__main__":
+    _main()

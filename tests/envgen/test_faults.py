@@ -1,12 +1,12 @@
 """Real kills and real write failures, in processes of their own."""
 
+import os
 import resource
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from textwrap import dedent
 
 import psutil
 import pytest
@@ -57,7 +57,7 @@ def start(folder):
             folder,
             *options,
         ]
-        family.append(psutil.Popen(command, stderr=subprocess.PIPE, text=True))
+        family.append(psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True))
         wait_for(lambda: any(path.stat().st_size > 10**6 for path in folder.parent.glob(".*/train.h5")))
         family.extend(family[0].children(recursive=True))
         assert len(family) >= 3
@@ -93,52 +93,19 @@ def test_a_kill_during_force_keeps_the_old_data(start, folder):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_nothing_behind(number, start, folder):
     process, workers = start()
-    process.send_signal(number)
+    os.killpg(process.pid, number)
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode != 0
     wait_for(lambda: not any(map(running, workers)))
     assert list(folder.parent.iterdir()) == []
 
 
-def test_ctrl_c_does_not_reach_a_worker_that_is_still_starting():
-    script = """
-        from envgen.workers import ordered_map
-
-        class Interrupted:
-            def __reduce__(self):  # A worker unpickles this before its initialiser runs.
-                return eval, ("__import__('signal').raise_signal(2) or abs",)
-
-        print(list(ordered_map(Interrupted(), [(-1,), (-2,)], workers=2)))
-    """
-    result = subprocess.run([sys.executable, "-c", dedent(script)], capture_output=True, text=True)
-    assert (result.stdout, result.stderr) == ("[1, 2]\n", "")
-
-
 def test_a_worker_that_dies_is_reported(start, folder):
     process, children = start()
-    next(child for child in children if "LokyProcess" in " ".join(child.cmdline())).kill()
+    children[0].kill()
     assert "A worker died" in process.communicate()[1]
     assert process.returncode == 2
     assert list(folder.parent.iterdir()) == []
-
-
-def test_a_worker_that_dies_halfway_through_its_answer_is_reported():
-    script = """
-        import os
-        from multiprocessing.connection import Connection
-        from envgen.workers import ordered_map
-
-        def answer(dies):
-            if dies:
-                Connection._send = lambda pipe, data: (os.write(pipe.fileno(), data[:20]), os._exit(9))
-            return bytes(100)
-
-        list(ordered_map(answer, [(False,), (True,)], workers=2))
-    """
-    result = subprocess.run(
-        [sys.executable, "-c", dedent(script)], capture_output=True, text=True, timeout=120
-    )
-    assert "A worker died" in result.stderr
 
 
 @pytest.mark.parametrize("limit", [1_000, 600_000])
