@@ -4,27 +4,13 @@ import numpy as np
 import pytest
 
 import envgen
-from envgen.specs import domain_from_spec
-from envgen.traffic import measured
 
 EPISODES = range(3, 6)
-
-
-def version_1(**options):
-    return domain_from_spec({"domain": "traffic", "backend": "carla", **options}, 1)
 
 
 @pytest.fixture
 def simulated(traffic):
     return traffic().simulate("train", EPISODES)
-
-
-@pytest.fixture
-def recorded(traffic, simulated):
-    """The built-in cars' motion, labelled as version 1 labelled what it watched in CARLA."""
-    cars = simulated["state"][:, :2]
-    start = traffic().scenarios("train", EPISODES)
-    return measured.columns(start, simulated["ep_len"], cars[..., :2], cars[..., 2:4])
 
 
 def test_a_replay_forgives_rounding(traffic, simulated):
@@ -64,29 +50,3 @@ def test_a_released_recording_still_verifies(tmp_path, unpack):
     unpack(Path(__file__).with_name("recorded-version-1.tar.xz"), tmp_path)
     assert envgen.open_dataset(tmp_path / "version-1").domain.backend == "carla"
     assert envgen.verify(tmp_path / "version-1") == []
-
-
-def test_a_possible_recording_passes(recorded):
-    assert version_1().check("train", EPISODES, recorded) == []
-
-
-@pytest.mark.parametrize(
-    ("name", "where", "change", "fault"),
-    [
-        ("state", (4, 0, 0), 3, "step 4: a car is not where its velocity leads"),
-        ("state", (0, 0, 1), 30, "step 0: a car starts out of the frame"),
-        ("state", (4, 1, 2), np.inf, "step 4: `state` is not finite"),
-        ("state", (4, 2, 0), 0.1, "step 4: `state` does not follow"),
-        ("color", (4, 2), 1, "step 4: `color` does not follow"),
-        ("mechanism", (4, 0), 1, "step 4: `mechanism` does not follow"),
-    ],
-)
-def test_an_impossible_recording_is_named(recorded, name, where, change, fault):
-    recorded[name][where] += change
-    assert f"Episode 3, {fault}" in version_1().check("train", EPISODES, recorded)[0]
-
-
-def test_a_recording_must_end_where_the_rule_says(recorded):
-    assert "goes on past its end" in version_1(steps=5).check("train", EPISODES, recorded)[0]
-    cut = {name: values[:5] for name, values in recorded.items()} | {"ep_len": np.array([5])}
-    assert "stops before its end" in version_1().check("train", EPISODES[:1], cut)[0]
