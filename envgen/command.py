@@ -1,14 +1,15 @@
 """How `envgen` and `bench` report a user's mistake: a line or two on stderr, and exit status 2."""
 
 import errno
+import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from envgen.encoding import print_any_character
 from envgen.errors import InputError, unknown
 
 _MAKE_ROOM = "Free some space, or choose another folder."
@@ -40,7 +41,8 @@ class PlainErrorGroup(click.Group):
     """A group whose commands show usage errors, `InputError` and disk trouble without a traceback."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        print_any_character()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A redirection on Windows is not in UTF-8.
+            sys.stdout.reconfigure(errors="backslashreplace")
         return super().main(*args, **kwargs)
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:

@@ -85,8 +85,9 @@ def _validate(model: type[M], values: Mapping[str, Any]) -> M:
         valid = model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        cause = first["msg"].removeprefix("Value error, ").rstrip(".")
-        if not first["loc"] or isinstance(first.get("ctx", {}).get("error"), InputError):
+        raised = first.get("ctx", {}).get("error")
+        cause = str(raised if isinstance(raised, ValueError) else first["msg"]).rstrip(".")
+        if not first["loc"] or isinstance(raised, InputError):
             raise InputError(f"{cause}.") from error
         option, *inside = (str(part) for part in first["loc"])
         if first["type"] == "missing" and not inside:

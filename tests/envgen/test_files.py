@@ -1,20 +1,19 @@
-import os
+import errno
 
-from envgen.files import write_whole
+import pytest
 
-
-def test_a_write_clears_dead_drafts_and_nothing_else(tmp_path):
-    for name in (f".{'0' * 32}.draft", ".my.draft", "notes.draft"):
-        (tmp_path / name).touch()
-    write_whole(tmp_path / "new", b"content")
-    assert sorted(path.name for path in tmp_path.iterdir()) == [".my.draft", "new", "notes.draft"]
+from envgen.files import write_together
 
 
-def test_a_writer_whose_draft_is_cleared_by_another_still_saves(tmp_path, monkeypatch):
-    def interrupted(descriptor):
-        monkeypatch.undo()
-        write_whole(tmp_path / "second", b"2")
+def test_a_full_disk_replaces_no_file_and_leaves_no_draft(tmp_path, monkeypatch):
+    first, second = tmp_path / "first", tmp_path / "second"
+    first.write_bytes(b"old")
 
-    monkeypatch.setattr(os, "fsync", interrupted)
-    write_whole(tmp_path / "first", b"1")
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"first": b"1", "second": b"2"}
+    def room_for_one(descriptor):
+        if len(list(tmp_path.iterdir())) == 3:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", room_for_one)
+    with pytest.raises(OSError, match=r"No space.*second"):
+        write_together({first: b"new", second: b"new"})
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"first": b"old"}
