@@ -1,5 +1,6 @@
 """One piece of a sweep's work, in a process of its own. This file is also that process's program."""
 
+import errno
 import json
 import os
 import signal
@@ -17,10 +18,11 @@ from benchmarks.plugins.blame import is_blamed
 from benchmarks.runs.console import running_models
 from benchmarks.runs.request import Request
 from envgen.errors import InputError
+from envgen.workers import THREADS
 
-THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 TIED = "--end-with-parent"
 ERROR = "Error: "
+READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Job:
     work: Literal["perception", "symbols", "run"]
     request: Request
     key: str
-    """The run's key when the sweep began."""
+    """The run's `key_without_files` when the sweep began."""
     log: Path
     needs: "Job | None" = None
 
@@ -95,7 +97,7 @@ def _do(work: str, key: str, request: Request) -> None:
 
     with process_restored():
         planned = plan(request)
-        if planned.identity.key != key:
+        if planned.identity.key_without_files != key:
             raise InputError(
                 "The model or its data has changed since the sweep began. Start the sweep again."
             )
@@ -114,8 +116,13 @@ def _do(work: str, key: str, request: Request) -> None:
             if work == "symbols":
                 perception.symbols()
             elif isinstance(perception, FromMasks):
-                for split in planned.splits:
-                    perception.encoded(split)
+                try:
+                    for split in planned.splits:
+                        perception.encoded(split)
+                except OSError as error:
+                    # The runs may never ask for this split. One that does will report the cache itself.
+                    if error.errno not in READ_ONLY:
+                        raise
 
 
 def _main(work: str, key: str, request: str, *flags: str) -> int:
