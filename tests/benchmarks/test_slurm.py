@@ -124,6 +124,15 @@ def test_a_pre_empted_run_resumes_whether_or_not_slurm_requeues_it(model_file, m
     assert "seed 1" in submitted_again
 
 
+def test_a_job_that_is_requeued_as_held_fails_and_leaves_the_queue(bench, model_file):
+    model = model_file(
+        'def fit(self, data): os.system("scontrol requeuehold $SLURM_JOB_ID"); time.sleep(300)'
+    )
+    result = bench("sweep", "--models", model, *SMALL, "--slurm", "ci", "--seeds", "0")
+    assert (result.exit_code, "was held" in result.stdout) == (1, True)
+    assert not shell("squeue --noheader")
+
+
 def test_a_job_that_keeps_reaching_its_time_limit_fails_with_that_reason(bench, model_file, monkeypatch):
     body = """
     def fit(self, data):

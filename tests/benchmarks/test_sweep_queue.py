@@ -2,7 +2,8 @@
 
 import math
 import os
-from subprocess import CompletedProcess
+import sys
+from subprocess import CompletedProcess, check_output
 from types import SimpleNamespace
 
 import pytest
@@ -23,7 +24,10 @@ PARTITIONS = "main|64|infinite\nmain|2|infinite\nsmall|2|1-02:30:00\ndebug|8+|20
 
 
 class FakeSlurm:
-    """Answers as the four commands do. Jobs are numbered from 1, and stay pending until a test says so."""
+    """Answers as the four commands do. Jobs are numbered from 1, and stay pending until a test says so.
+
+    A state may be followed by a priority and a reason, as in "PENDING|0|JobHeldUser".
+    """
 
     def __init__(self):
         self.states, self.submitted, self.cancelled, self.environments = {}, [], [], {}
@@ -40,7 +44,7 @@ class FakeSlurm:
             self.states[len(self.submitted)] = "PENDING"
             out = f"{len(self.submitted)}\n"
         elif program == "squeue":
-            out = "".join(f"{number}|{state}\n" for number, state in self.states.items())
+            out = "".join(f"{number}|{state}|100|None\n" for number, state in self.states.items())
         elif program == "scancel":
             self.cancelled += options
         return CompletedProcess(command, 0, out, "")
@@ -128,13 +132,38 @@ def test_a_job_is_left_alone_while_it_is_requeued_or_slurm_is_away(fake, started
     pool, job = started()
     pool.collect()
     job.log.write_text("Slurm job 1 ended with status 143\n")
-    for fake.states[1] in ("COMPLETING", "REQUEUED", "PENDING", "SUSPENDED"):
+    for fake.states[1] in ("COMPLETING|0|None", "REQUEUED", "PENDING", "SUSPENDED|0|None"):
         assert pool.collect() == {}
     fake.away = True
     assert (pool.collect(), pool.collect(), pool.running) == ({}, {}, {job: "1"})
     pool.close()
     assert caplog.text.count("does not answer") == 1
     assert "Run: scancel 1" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("state", "reason"),
+    [
+        ("PENDING", "launch failed requeued held"),
+        ("PENDING", "JobHoldMaxRequeue"),
+        ("REQUEUE_HOLD", "job requeued in held state"),
+        ("SPECIAL_EXIT", "JobHeldUser"),
+    ],
+)
+def test_a_job_that_slurm_requeues_as_held_is_cancelled_and_fails(fake, started, state, reason):
+    pool, held, other = started(2)
+    pool.collect()
+    fake.states |= {1: f"{state}|0|{reason}", 90: f"{state}|0|{reason}"}
+    assert f"was held ({reason})" in pool.collect()[held]
+    assert (fake.cancelled, pool.running) == (["1"], {other: "2"})
+
+
+def test_jobs_that_someone_holds_are_waited_for_with_one_warning(fake, started, caplog):
+    pool, *_ = started(2)
+    pool.collect()
+    fake.states = {1: "PENDING|0|JobHeldUser", 2: "PENDING|0|JobHeldAdmin"}
+    assert (pool.collect(), pool.collect(), fake.cancelled) == ({}, {}, [])
+    assert caplog.text.count("scontrol release 1,2") == 1
 
 
 @pytest.mark.parametrize("refusal", [TOO_MANY, "sbatch: error: This site allows you 1 job."])
@@ -161,7 +190,7 @@ def test_a_refused_job_is_tried_again_while_the_others_go_on(fake, started, capl
 )
 def test_with_no_job_in_the_queue_a_refusal_ends_the_sweep(fake, started, refusal, tries):
     pool, _ = started()
-    fake.refusal, fake.states = refusal, {90: "COMPLETED"}
+    fake.refusal, fake.states = refusal, {90: "COMPLETED", 91: "PENDING|0|JobHeldUser"}
     for _ in range(tries):
         pool.collect()
     with pytest.raises(InputError, match="Slurm refused a job: sbatch: error"):
@@ -228,6 +257,25 @@ def test_a_gpu_is_not_asked_for_twice(fake, started, monkeypatch, name, value, o
     monkeypatch.setenv(name, value)
     started(device="cuda")[0].collect()
     assert ("#SBATCH --gres=gpu:1" in fake.submitted[0]) == ours
+
+
+@pytest.mark.parametrize(
+    ("device", "granted", "seen"),
+    [
+        (None, None, "''"),
+        ("cpu", None, "''"),
+        (None, "3", "'3'"),
+        ("cuda", "3", "'3'"),
+        ("cuda", None, "None"),
+    ],
+)
+def test_a_job_sees_no_gpu_that_it_did_not_ask_for(fake, started, monkeypatch, device, granted, seen):
+    show = "import os; print(repr(os.environ.get('CUDA_VISIBLE_DEVICES')))"
+    monkeypatch.setattr(Job, "command", lambda job: [sys.executable, "-c", show])
+    started(device=device)[0].collect()
+    script = "\n".join(line for line in fake.submitted[0] if not line.startswith("--"))
+    from_slurm = {"CUDA_VISIBLE_DEVICES": granted} if granted else {}
+    assert check_output(["/bin/sh", "-c", script], env=from_slurm, text=True).splitlines()[0] == seen
 
 
 def test_every_command_goes_to_the_cluster_that_sbatch_was_told_of(fake, started, monkeypatch):

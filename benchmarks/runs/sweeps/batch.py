@@ -43,11 +43,15 @@ def script(job: Job, cores: int, limits: Limits) -> str:
     defaults = ["--nodes=1", "--requeue", f"--time={min(MINUTES[str(job.request.budget)], limits.minutes)}"]
     if job.request.device == "cuda" and not _user_asks_for_gpus():
         defaults.append("--gres=gpu:1")
+    variables = job.threads(cores)
+    if job.request.device != "cuda":
+        # Slurm unsets this for a job that has no GPU, and CUDA then offers all of the node's.
+        variables["CUDA_VISIBLE_DEVICES"] = '"$CUDA_VISIBLE_DEVICES"'
     lines = [
         "#!/bin/sh",
         *(f"#SBATCH {option}" for option in defaults),
         "trap : TERM",  # Slurm may lose track of a process that outlives this shell.
-        *(f"export {name}={count}" for name, count in job.threads(cores).items()),
+        *(f"export {name}={value}" for name, value in variables.items()),
         shlex.join(job.command()),
         "status=$?",
         f'echo "{ENDED.format(id="$SLURM_JOB_ID", status="$status")}"',

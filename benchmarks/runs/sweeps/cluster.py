@@ -27,6 +27,7 @@ PASSING = re.compile(
     "|Unable to contact|timed out|Zero Bytes"
 )
 """What sbatch says at a limit on the number of jobs, or when the controller is busy or away."""
+WAITING = ("PENDING", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT")
 
 
 class Refused(Exception):
@@ -43,6 +44,24 @@ class Limits:
 
     cores: int
     minutes: float
+
+
+@dataclass(frozen=True)
+class Listed:
+    """What squeue says of a job."""
+
+    state: str
+    priority: str = ""
+    reason: str = ""
+
+    @property
+    def held(self) -> bool:
+        """Whether it waits to be released. Jobs that are suspended or ending also have priority 0."""
+        return self.priority == "0" and self.state in WAITING
+
+    @property
+    def held_by_hand(self) -> bool:
+        return self.held and self.state == "PENDING" and self.reason in ("JobHeldUser", "JobHeldAdmin")
 
 
 def limits(partitions: str) -> Limits:
@@ -73,13 +92,14 @@ def submit(script: str, options: Sequence[str]) -> str:
     return found[1]
 
 
-def states() -> dict[str, str] | None:
-    """The state of each of the user's jobs by its id, or None if Slurm does not answer.
+def queue() -> dict[str, Listed] | None:
+    """Each of the user's jobs by its id, or None if Slurm does not answer.
 
     A job stays listed for some minutes after its end. sacct would know it longer, but needs accounting.
     """
-    answer = _call("squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", "--format=%i|%T")
-    return None if answer.returncode else dict(_rows(answer.stdout))
+    columns = "--format=%i|%T|%Q|%r"
+    answer = _call("squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", columns)
+    return None if answer.returncode else {row[0]: Listed(*row[1:4]) for row in _rows(answer.stdout)}
 
 
 def cancel(ids: Sequence[str]) -> bool:

@@ -58,14 +58,17 @@ class SlurmJobs:
         """Submits what waits. After a pause, returns the jobs that have ended, each with why it failed."""
         self._submit_waiting()
         time.sleep(self.pause)
-        states = cluster.states()
-        if states is None:
+        queue = cluster.queue()
+        if queue is None:
             self._complain("Slurm does not answer. The sweep goes on when it does.")
             return {}
-        self._user_has_jobs = not ENDS.issuperset(states.values())
-        ended = {}
+        self._user_has_jobs = any(each.state not in ENDS and not each.held for each in queue.values())
+        ended = self._give_up_held(queue)
         for job, slurm_id in list(self.running.items()):
-            if slurm_id is None or (state := states.get(slurm_id, FORGOTTEN)) not in ENDS:
+            if (
+                slurm_id is None
+                or (state := queue[slurm_id].state if slurm_id in queue else FORGOTTEN) not in ENDS
+            ):
                 continue
             reason, may_resume = _ending(job, slurm_id, state)
             if may_resume and self._resumed[job] < RESUMES:
@@ -84,6 +87,25 @@ class SlurmJobs:
         ids = [slurm_id for slurm_id in self.running.values() if slurm_id]
         if ids and not cluster.cancel(ids):
             log.warning("Slurm may not have cancelled every job. Run: scancel %s", " ".join(ids))
+
+    def _give_up_held(self, queue: dict[str, cluster.Listed]) -> dict[Job, str | None]:
+        """Nobody may ever release a job that Slurm itself holds, and it would block the run's next job."""
+        ended: dict[Job, str | None] = {}
+        by_hand = []
+        for job, slurm_id in list(self.running.items()):
+            if slurm_id is None or slurm_id not in queue or not (listed := queue[slurm_id]).held:
+                continue
+            if listed.held_by_hand:
+                by_hand.append(slurm_id)
+            elif cluster.cancel([slurm_id]):
+                del self.running[job]
+                ended[job] = (
+                    f"Slurm job {slurm_id} was held ({listed.reason}), so the sweep cancelled it. "
+                    "Start the sweep again."
+                )
+        if by_hand:
+            self._complain(f"The sweep waits for held jobs. To go on: scontrol release {','.join(by_hand)}")
+        return ended
 
     def _submit_waiting(self) -> None:
         for job in [job for job, slurm_id in self.running.items() if slurm_id is None]:
