@@ -9,15 +9,15 @@ from envgen.traffic.recorder.recording import Recording
 from envgen.traffic.scenarios import ENVIRONMENTS, Scenarios, sample
 from envgen.traffic.spec import CarlaServer, TrafficSpec
 
-RECORDED_VERSION = 2
-"""Version 2 changed only recordings, so built-in data is still version 1. The next change to either is 3."""
+RECORDED_VERSION = 3
+"""Versions 2 and 3 changed only recordings, so built-in data is version 1. The next change to either is 4."""
 
 
 class Traffic(Domain[TrafficSpec]):
     spec_type = TrafficSpec
     connection_type = CarlaServer
     version = 1
-    earlier_versions = (1, RECORDED_VERSION)
+    earlier_versions = (1, 2, RECORDED_VERSION)
     knows = "The simulator drives by the built-in rules, and knows which cars are slow and heed the light."
     _recording: Recording | None = None
 

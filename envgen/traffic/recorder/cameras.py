@@ -24,9 +24,15 @@ class Cameras:
     def __init__(self, size: int) -> None:
         self.size, self.factor = size, math.ceil(LEAST_RENDERED / size)
         self.queues: list[SimpleQueue[Any]] = [SimpleQueue(), SimpleQueue()]
+        self.ids: list[int] = []
 
     @contextmanager
     def mounted(self, session: Session, frame: Any) -> Iterator[None]:
+        """Mount them once for a recording, and `move` them for each episode.
+
+        A server is reported to crash after some thousands of cameras have come and gone
+        (https://github.com/carla-simulator/carla/issues/7987).
+        """
         library = session.world.get_blueprint_library()
         blueprints = [library.find(f"sensor.camera.{kind}") for kind in ("rgb", "instance_segmentation")]
         for blueprint in blueprints:
@@ -34,16 +40,15 @@ class Cameras:
             blueprint.set_attribute("image_size_y", str(self.size * self.factor))
             blueprint.set_attribute("fov", str(math.degrees(2 * math.atan(WIDTH / 2 / HEIGHT))))
         blueprints[0].set_attribute("motion_blur_intensity", "0")
-        # Pitched down, a camera's yaw points up the picture. The road must point to the right.
-        above = carla.Transform(
-            carla.Location(frame.location + carla.Location(0, 0, HEIGHT)),
-            carla.Rotation(-90.0, frame.rotation.yaw - 90, 0.0),
-        )
-        with session.spawned([(each, above) for each in blueprints]) as sensors, ExitStack() as stack:
+        with session.spawned([(each, _above(frame)) for each in blueprints]) as sensors, ExitStack() as stack:
             for sensor, queue in zip(sensors, self.queues, strict=True):
                 sensor.listen(queue.put)
                 stack.callback(undo, "stop a camera", sensor.stop)
+            self.ids = [sensor.id for sensor in sensors]
             yield
+
+    def move(self, session: Session, frame: Any) -> None:
+        session.apply([carla.command.ApplyTransform(camera, _above(frame)) for camera in self.ids])
 
     def take(self, tick: int, car_ids: list[int]) -> tuple[Images, Images]:
         """The pixels and the cars' masks of the frame that `World.tick` numbered `tick`."""
@@ -59,6 +64,14 @@ class Cameras:
     def _blocks(self, image: Any) -> Images:
         """BGRA as (row, row within it, column, column within it, channel)."""
         return np.frombuffer(image.raw_data, np.uint8).reshape(*(self.size, self.factor) * 2, 4).copy()
+
+
+def _above(frame: Any) -> Any:
+    """Pitched down, a camera's yaw points up the picture. The road must point to the right."""
+    return carla.Transform(
+        carla.Location(frame.location + carla.Location(0, 0, HEIGHT)),
+        carla.Rotation(-90.0, frame.rotation.yaw - 90, 0.0),
+    )
 
 
 def _image_of(tick: int, queue: "SimpleQueue[Any]") -> Any:

@@ -42,12 +42,14 @@ def record_all(
     wanted: list[tuple[str, int]],
 ) -> Generator[Columns, None, None]:
     """The columns of each wanted (split, number), in order."""
-    with borrowed(server) as session:
-        site = find_site(session.world)
+    with borrowed(server) as session, ExitStack() as stack:
+        site, cameras = find_site(session.world), Cameras(spec.size) if spec.pixels else None
+        if cameras:
+            stack.enter_context(cameras.mounted(session, site.frame(0)))
         for split, index in wanted:
             start = scenarios(split, range(index, index + 1))
             columns = builtin.simulate(start._replace(y=site.lanes(start.y[0])[None]), spec.steps)
-            footage = _play(session, site, spec, columns)
+            footage = _play(session, site, cameras, columns)
             if fault := departure(columns, footage):
                 raise InputError(
                     f"CARLA did not play episode {index} of {split} as its scenario says, so it is not kept: "
@@ -61,17 +63,16 @@ def record_all(
             yield columns
 
 
-def _play(session: Session, site: Site, spec: TrafficSpec, plan: Columns) -> Footage:
+def _play(session: Session, site: Site, cameras: Cameras | None, plan: Columns) -> Footage:
     """Take the cars and the light through the steps of one simulated episode."""
     frame = site.frame(plan["state"][0, LIGHT, 0])
     route = plan["state"][:, :LIGHT, POSITION]
-    cameras = Cameras(spec.size)
     positions, lamps, images = [], [], []
-    with ExitStack() as stack:
-        ids = [car.id for car in stack.enter_context(session.spawned(_cars(session, frame, route[0])))]
+    with session.spawned(_cars(session, frame, route[0])) as cars:
+        ids = [car.id for car in cars]
         session.apply([carla.command.SetSimulatePhysics(car, False) for car in ids])
-        if spec.pixels:
-            stack.enter_context(cameras.mounted(session, frame))
+        if cameras:
+            cameras.move(session, frame)
         for step, (places, color) in enumerate(zip(route, plan["color"][:, LIGHT], strict=True)):
             # `set_state` does not wait for the server. The batch does, so no tick overtakes either.
             site.light.set_state(LAMP_STATES[color])
@@ -82,9 +83,9 @@ def _play(session: Session, site: Site, spec: TrafficSpec, plan: Columns) -> Foo
                 tick = int(session.world.tick())
             positions.append(_positions(session, tick, ids, frame))
             lamps.append(_lamp(site))
-            if spec.pixels:
+            if cameras:
                 images.append(cameras.take(tick, ids))
-    if not spec.pixels:
+    if not cameras:
         return Footage(np.array(positions), np.array(lamps), None)
     pixels, masks = zip(*images, strict=True)
     return Footage(np.array(positions), np.array(lamps), (np.stack(pixels), np.stack(masks)))

@@ -17,6 +17,7 @@ from envgen.traffic.spec import CarlaServer
 VERSION = "0.9.16"
 """The first release whose instance camera shows actors' own ids."""
 TOWN = "Town10HD_Opt"
+"""Only the towns whose names end in _Opt have layers that can be unloaded."""
 TICKS_PER_STEP = 4
 GREETING_SECONDS, CALL_SECONDS, LOADING_SECONDS = 5.0, 20.0, 180.0
 
@@ -55,7 +56,7 @@ def undo(what: str, call: Callable[..., Any], *arguments: Any) -> None:
 
 @contextmanager
 def borrowed(server: CarlaServer) -> Iterator[Session]:
-    """A fresh, synchronous town with frozen lights."""
+    """A fresh, synchronous town with frozen lights and no parked cars."""
     client = _connect(server)
     try:
         with ExitStack() as stack:
@@ -67,6 +68,10 @@ def borrowed(server: CarlaServer) -> Iterator[Session]:
             world.apply_settings(carla.WorldSettings(True, False, STEP_SECONDS / TICKS_PER_STEP))
             loaded = world.get_map().name.endswith(TOWN)
             world = client.reload_world(False) if loaded else client.load_world(TOWN, False)
+            # The instance camera gives parked cars the class of ours, and no mask or state accounts for them.
+            parked = carla.MapLayer.ParkedVehicles
+            stack.callback(undo, "put the parked cars back", world.load_map_layer, parked)
+            world.unload_map_layer(parked)
             client.set_timeout(CALL_SECONDS)
 
             stack.callback(undo, "unfreeze the lights", world.freeze_all_traffic_lights, False)

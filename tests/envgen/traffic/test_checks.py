@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import envgen
+from envgen.specs import domain_from_spec
 
 EPISODES = range(3, 6)
 
@@ -30,8 +31,11 @@ def test_a_replay_finds_an_episode_of_another_length(traffic, simulated):
     assert traffic().check("train", EPISODES, simulated) == ["Episode 4 is not as long as its replay."]
 
 
-def test_a_recording_may_have_its_lanes_anywhere_but_must_keep_its_scenario(traffic, simulated):
-    check = traffic(backend="carla").check
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_recording_may_have_its_lanes_anywhere_but_must_keep_its_scenario(simulated, version):
+    domain = domain_from_spec({"domain": "traffic", "backend": "carla"}, version)
+    assert domain.version == version
+    check = domain.check
     simulated["state"][:, :2, 1] += 0.7
     assert check("train", EPISODES, simulated) == []
     simulated["state"][4, 0, 2] *= 0.9

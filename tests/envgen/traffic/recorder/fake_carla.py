@@ -72,6 +72,10 @@ class Camera:
 
     def __init__(self, id, command):
         self.id, self.command, self.callback = id, command, None
+        self.pose = self.asked = command.transform
+
+    def place(self, pose):
+        self.asked = carla.Transform(pose.location, pose.rotation)
 
     def listen(self, callback, /):
         self.callback = callback
@@ -80,7 +84,7 @@ class Camera:
         self.callback = None
 
     def render(self, cars):
-        values, pose = self.command.values, self.command.transform
+        values, pose = self.command.values, self.pose
         size, instance = int(values["image_size_x"]), "instance" in self.command.kind
         assert size == int(values["image_size_y"])
         focal = size / 2 / np.tan(np.radians(float(values["fov"])) / 2)
@@ -153,6 +157,14 @@ class World:
     def freeze_all_traffic_lights(self, frozen, /):
         self.live().frozen = frozen
 
+    def unload_map_layer(self, layer, /):
+        assert isinstance(layer, carla.MapLayer)
+        if self.live().town.name.endswith("_Opt"):
+            self.server.unloaded.add(layer)
+
+    def load_map_layer(self, layer, /):
+        self.live().unloaded.discard(layer)
+
     def get_snapshot(self):
         server = self.live()
         return SimpleNamespace(frame=server.frame, find={car.id: car for car in server.history[-1]}.get)
@@ -164,8 +176,8 @@ class World:
         server.frame += 1
         server.on_tick()
         server.light.state = server.light.asked
-        for car in server.cars():
-            car.pose = car.asked
+        for actor in server.actors.values():
+            actor.pose = actor.asked
         server.history.append([car.seen() for car in server.cars()])
         for actor in server.actors.values():
             if isinstance(actor, Camera) and actor.callback and server.delivers(server.frame):
@@ -181,7 +193,7 @@ class Server:
         self.alive, self.greeted, self.timeout = True, False, None
         self.settings = self.first_settings = carla.WorldSettings(False, True, 0.02)
         self.actors, self.frame, self.next_id, self.free_spawns = {}, 0, 2**16 + 700, np.inf
-        self.frozen, self.reloaded, self.episodes = False, False, 0
+        self.frozen, self.reloaded, self.episodes, self.cameras = False, False, 0, 0
         # The cars at every tick so far, and by how many ticks the pictures are behind them.
         self.history, self.lag = [], 0
         self.on_tick, self.delivers = lambda: None, lambda frame: True
@@ -190,7 +202,7 @@ class Server:
 
     def load(self, name):
         self.town = carla.Map(f"Carla/Maps/{name}", ROAD.replace("SLOPE", str(self.slope)))
-        self.world = World(self)
+        self.world, self.unloaded = World(self), set()
         self.light = Light(self.town, STOP_S, (-2, -1))
         # Unfit lights: too little road before it, one lane given twice, and an oncoming lane.
         unfit = (20.0, (-1, -2)), (200.0, (-1, -1)), (300.0, (-1, 1))
@@ -208,7 +220,7 @@ class Server:
 
     def assert_as_found(self):
         assert not self.actors, "leaked an actor"
-        assert self.settings == self.first_settings and not self.frozen
+        assert self.settings == self.first_settings and not self.frozen and not self.unloaded
 
     def connect(self, host, port, /):
         return self
@@ -261,7 +273,8 @@ class Server:
         self.free_spawns -= 1
         if self.free_spawns < 0:
             return SimpleNamespace(actor_id=0, error="collision at spawn position", has_error=lambda: True)
-        self.episodes += not self.actors
+        self.episodes += "vehicle" in command.kind and not self.cars()
+        self.cameras += "camera" in command.kind
         id = self.next_id = self.next_id + 1
         self.actors[id] = Car(id, command, self.town) if "vehicle" in command.kind else Camera(id, command)
         return SimpleNamespace(actor_id=id, error="", has_error=lambda: False)

@@ -23,6 +23,18 @@ def test_a_recording_has_the_built_in_format_and_passes_verify(server, record, t
     }
 
 
+def test_two_cameras_film_every_episode(server, record):
+    record()
+    assert (server.episodes, server.cameras) == (8, 2)
+
+
+def test_the_town_lacks_its_parked_cars_and_nothing_else_at_every_tick(server, record):
+    unloaded = set()
+    server.on_tick = lambda: unloaded.add(tuple(layer.name for layer in server.unloaded))
+    record()
+    assert unloaded == {("ParkedVehicles",)}
+
+
 def test_each_mask_lies_on_its_objects_position_and_colour(server, record):
     data = envgen.open_dataset(record(size=80))
     columns = data.columns("train")

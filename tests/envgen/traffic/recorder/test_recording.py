@@ -60,9 +60,9 @@ def test_episodes_that_the_traffic_manager_drove_are_not_mixed_with_ours(record,
         record()
 
 
-def test_a_recording_is_version_2_and_cannot_be_rebuilt(server, record, tmp_path):
+def test_a_recording_is_version_3_and_cannot_be_rebuilt(server, record, tmp_path):
     folder = record(pixels=False)
-    assert envgen.open_dataset(folder).generator_version == 2
+    assert envgen.open_dataset(folder).generator_version == 3
     with pytest.raises(InputError, match="describes a recording"):
         envgen.rebuild(folder, tmp_path / "again")
 
