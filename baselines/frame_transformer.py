@@ -9,6 +9,7 @@ from torch.nn.functional import interpolate, pad
 from baselines.frame_training import SMOKE, FrameLearner, FrameSchedule
 from baselines.layers.attention import Block, check_heads
 from baselines.layers.networks import mlp
+from baselines.recipes import Recipes, When
 from baselines.training import Count
 from benchmarks.model import Action, Setup, Window
 
@@ -20,15 +21,15 @@ class FrameTransformer(FrameLearner):
     version = 2
     budgets = {
         "smoke": SMOKE,
-        # These tasks have a 4 × 4 grid, and a block can move only by whole patches.
-        **{
-            f"{budget}/blocks-{name}-3": {"patches": 4, "patch": patch}
-            for name in ("entity", "sticky", "team")
-            for budget, patch in (("cpu", 16), ("paper", 56))
-        },
         "paper": {"steps": 200_000, "batch": 128, "rate": 5e-4, "width": 256, "layers": 6, "heads": 8}
-        | {"patch": 28, "adapt_steps": 2_000, "adapt_rate": 1e-4},
+        | {"adapt_steps": 2_000, "adapt_rate": 1e-4},
     }
+    recipes: Recipes = [
+        (When(budget="paper"), {"patch": 28}),
+        # A block can move only by whole patches.
+        (When(domain="blocks", width=4), {"patches": 4, "patch": 16}),
+        (When(budget="paper", domain="blocks", width=4), {"patches": 4, "patch": 56}),
+    ]
 
     @dataclass(frozen=True)
     class Settings(FrameSchedule):

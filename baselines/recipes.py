@@ -19,6 +19,8 @@ class When:
     images: bool | None = None
     """Whether the observation is any but `state`."""
     pixels: bool | None = None
+    width: float | None = None
+    """Of the world. On blocks, that is the grid."""
 
     def holds(self, budget: str, form: str, observation: str, domain: Domain[Any]) -> bool:
         run = When(
@@ -29,6 +31,7 @@ class When:
             actions=bool(domain.layout.moves),
             images=observation != "state",
             pixels=observation == "pixels",
+            width=domain.layout.width,
         )
         return all(wanted in (None, getattr(run, name)) for name, wanted in vars(self).items())
 

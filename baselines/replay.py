@@ -28,7 +28,7 @@ class Pool:
     def sample(self, batch: int, frames: int) -> Window:
         rows = torch.randint(len(self.tensors[0]), (batch,), device=self.tensors[0].device)
         slots, visible, scored, *actions = (each[rows] for each in self.tensors)
-        return Window(slots, Action(*actions) if actions else None, visible, scored=scored)
+        return Window(slots, Action(*actions) if actions else None, visible, scored)
 
 
 class Replay:
@@ -77,4 +77,4 @@ def _tensors(window: Window) -> list[Tensor]:
 def _joined(window: Window, more: list[Tensor]) -> Window:
     slots, visible, scored, *rest = (torch.cat(pair) for pair in zip(_tensors(window), more, strict=True))
     pixels = None if window.pixels is None else rest.pop()
-    return Window(slots, Action(*rest) if rest else None, visible, pixels, scored)
+    return Window(slots, Action(*rest) if rest else None, visible, scored, pixels)

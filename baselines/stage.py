@@ -47,10 +47,7 @@ class Stage:
     def begin(self, optimizer: torch.optim.Optimizer, steps: int) -> int:
         """Returns how many of the steps an earlier attempt has done."""
         self.optimizer, self.steps, self.saved_at = optimizer, steps, time.monotonic()
-        resumable = hasattr(self.data, "state_dict") and hasattr(
-            self.data, "transitions"
-        )  # A wrapper may not be.
-        if self.setup.budget != "paper" or not resumable or self.setup.scratch is None:
+        if self.setup.budget != "paper" or self.setup.scratch is None:
             return 0
         start = hashlib.sha256(repr((self.curve, steps, self.data.transitions)).encode())
         for tensor in (self.data.state_dict()["generator"], *self.model.parameters()):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from math import ceil, inf
+from math import ceil
 from typing import Annotated, Any, Literal
 
 import torch
@@ -161,7 +161,7 @@ class Learner(nn.Module):
         stage = Stage("loss", self, self.setup, data)
         steps, rate = settings.adapt_steps, settings.adapt_rate
         # Full fine-tuning on an episode or two learns them by heart, and ends worse than no learning.
-        if getattr(data, "transitions", inf) < settings.adapt_transitions:
+        if data.transitions < settings.adapt_transitions:
             self._shrink(data)
             steps, rate = ceil(GENTLE_STEPS * steps), GENTLE_RATE * rate
         self._train(self.parameters(), loss, steps, rate, stage)

@@ -78,9 +78,9 @@ class Setup:
     device: torch.device
     budget: str
     settings: Mapping[str, Any]
-    mechanisms: int = 5
+    mechanisms: int
     """How many mechanisms the domain has. No model is told which one applies where."""
-    action_rows: int = 0
+    action_rows: int
     """How many rows an action has in training: one for each object, or with `pixels` perhaps each shape."""
     _scaling: tuple[tuple[float, ...], tuple[float, ...]] | None = field(default=None, repr=False)
     """With `state`: each feature's centre and scale."""
@@ -142,15 +142,11 @@ class Window:
     """(batch, frames − 1, objects, ...): action t leads from frame t to frame t + 1."""
     visible: Tensor
     """(batch, frames, objects): whether the object is in the frame."""
+    scored: Tensor
+    """(batch, frames − 1, objects): whether each object's step counts. It does unless the object is out of
+    the frame at either end, or bounces off a wall."""
     pixels: Tensor | None = None
     """(batch, frames, channels, height, width) in [0, 1], with `pixels` or a perception that is tuned."""
-    scored: Tensor = None  # type: ignore[assignment]
-    """(batch, frames − 1, objects): whether each object's step counts. It does unless the object is out of
-    the frame at either end, or bounces off a wall. Left out, it follows from `visible`."""
-
-    def __post_init__(self) -> None:
-        if self.scored is None:
-            object.__setattr__(self, "scored", self.visible[:, :-1].logical_and(self.visible[:, 1:]))
 
     def action(self, step: int) -> Action | None:
         """The action that follows frame `step`, as `predict` takes it."""

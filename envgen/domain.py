@@ -97,7 +97,7 @@ class Layout:
     """Whether a model that sees only pixels gets an action with a row for each shape, and not each object."""
     board: bool = False
     """Whether this is block pushing, where a step moves some objects one cell in the action's direction.
-    The evaluator can then list the next boards, and `draw_alone` gives the parts of their pictures."""
+    The evaluator can then list the next boards, which `draw` must take even where they are illegal."""
 
 
 @dataclass(frozen=True)
@@ -176,15 +176,6 @@ class Domain(ABC, Generic[S]):
     @abstractmethod
     def draw(self, frames: Columns) -> tuple[Images, Images]:
         """Pixels (n, size, size, 3) and masks (n, size, size) for any n rows of the per-frame columns."""
-
-    def draw_alone(self, objects: Floats) -> tuple[Images, Images]:
-        """On a board: the pixels and mask of each of (n, features) objects. One off the grid is gone."""
-        inside = ((objects[:, :2] >= 0) & (objects[:, :2] < self.layout.width)).all(1)
-        state = objects.copy()
-        state[~inside, :2] = 0
-        pixels, masks = self.draw({"state": state[:, None]})
-        pixels[~inside], masks[~inside] = 0, 0
-        return pixels, masks
 
     def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
         """The ways in which these stored episodes break the rules, one sentence each.

@@ -10,8 +10,9 @@ from torch.nn.functional import one_hot
 
 from benchmarks.caller import turns
 from benchmarks.model import Action
-from envgen.domain import Ints, split_number
+from envgen.domain import Columns, Ints, split_number
 from envgen.errors import InputError
+from envgen.storage.batch import frames
 from envgen.storage.read import StoredDataset
 
 
@@ -24,6 +25,13 @@ def fixed_subset(candidates: Tensor, limit: int | None) -> Tensor:
     """At most `limit` of them, and the same ones in every run."""
     chosen = np.random.default_rng(0).permutation(len(candidates))[:limit]
     return candidates[np.sort(chosen)]
+
+
+def displaced(scenes: Columns, steps: Tensor) -> Columns:
+    """The scenes with their objects moved by (n, objects, 2), or all of them by (n, 1, 2)."""
+    state = scenes["state"].copy()
+    state[..., :2] += steps.numpy()
+    return scenes | {"state": state}
 
 
 class View(NamedTuple):
@@ -101,6 +109,14 @@ class Episodes:
     def undisturbed(self, starts: Tensor, steps: int) -> Tensor:
         """(starts, objects): whether none of the object's next steps is left out."""
         return ~self.left_out[starts[:, None] + torch.arange(steps)].any(1)
+
+    def scenes(self, index: Tensor) -> Columns:
+        """All that the domain needs to draw these frames."""
+        return frames(self._columns, self.rows[index.numpy()])
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return self.dataset.columns(self.split)
 
     def turns(self, index: Tensor) -> Tensor:
         return turns(self.episode[index], index)

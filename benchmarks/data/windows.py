@@ -65,7 +65,7 @@ class Windows:
         if self.frames and self._device.type != "cpu":  # On a CPU the reading would only slow the model.
             self.frames.expect(self._draw(batch, frames, self._generator.clone_state()))
         actions = None if self._actions is None else self._actions[there[:, :-1]]
-        return Window(slots, actions, self._visible[there], pixels, self._scored[there[:, :-1]])
+        return Window(slots, actions, self._visible[there], self._scored[there[:, :-1]], pixels)
 
     def observe(self, index: Tensor, there: Tensor) -> tuple[Tensor, Tensor | None]:
         """The slots and the pixels of these (batch, frames) frames. `there` is `index` on the device."""

@@ -1,6 +1,5 @@
 """The protocol `adaptation`: a model is scored after it has adapted to an unseen environment."""
 
-import logging
 from copy import deepcopy
 from typing import Any
 
@@ -9,11 +8,12 @@ import torch
 
 from benchmarks.data.windows import window_starts
 from benchmarks.evaluator.ceiling import predictor_for
-from benchmarks.evaluator.images import score_images
-from benchmarks.evaluator.mechanisms import score_disentanglement, score_oracle, score_picks
+from benchmarks.evaluator.images import IMAGES
+from benchmarks.evaluator.mechanisms import DISENTANGLEMENT, ORACLE, PICKS
 from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.probing import score_probe
-from benchmarks.evaluator.rollouts import STEPS, rollout_errors, rollout_starts
+from benchmarks.evaluator.rollouts import STEPS, ZERO_SHOT, rollout_errors, rollout_starts
+from benchmarks.evaluator.score import Case, measure
 from benchmarks.evaluator.scores import Scores
 from benchmarks.model import Model
 from benchmarks.perception.base import Perception
@@ -25,7 +25,10 @@ from envgen.domain import Ints
 from envgen.errors import InputError
 from envgen.progress import progress
 
-log = logging.getLogger(__name__)
+ON_TRAINING_ENVIRONMENTS = [DISENTANGLEMENT]
+BEFORE_ADAPTING = [ORACLE, ZERO_SHOT]
+AFTER_ADAPTING = [PICKS, IMAGES]
+"""On the most episodes. The adaptation curve itself is the protocol's own."""
 
 FEW_EPISODES, DRAWS = 5, 3
 """Which episodes are drawn matters most when they are few, so up to that size several draws are averaged."""
@@ -86,22 +89,20 @@ class Adaptation:
 
     def score(self, model: Model) -> Scores:
         scores, predictor = Scores(), predictor_for(model, PerceivedEpisodes(self.perception, "train"))
-        parts = {name: Scores() for name in self.environments}
-        shows_mechanisms = self.perception.slots_are_objects and predictor.caller.offers("candidates")
         trained = copied_state(model)
-        if shows_mechanisms:
-            score_disentanglement(predictor, self.val, self.budget, scores)
-            for name, each in self.environments.items():
-                score_oracle(predictor, each.scored, self.val, each.starts, parts[name])
-        if self.perception.slots_are_objects:  # From pixels, a probe is fitted only on adapting.
-            self._score_zero_shot(predictor, parts)
+        scores.include(measure(ON_TRAINING_ENVIRONMENTS, Case(predictor, self.val, self.budget)))
+        parts = {
+            name: measure(BEFORE_ADAPTING, Case(predictor, each, self.each))
+            for name, each in self.scored.items()
+        }
+        if not all("zero_shot_error" in part.metrics for part in parts.values()):
+            for part in parts.values():
+                part.leave_out(("zero_shot_error",))
         for name, each in self.environments.items():
             adapted = self._score_adaptation(model, trained, each, parts[name])
             scores.unreadable = scores.unreadable or parts[name].unreadable
-            if shows_mechanisms and predictor.caller.offers("picks"):
-                score_picks(adapted, each.scored, self.each, parts[name])
-            if self.perception.from_images:
-                score_images(adapted, each.scored, self.each, parts[name])
+            case = Case(adapted, each.scored, self.each, not parts[name].unreadable)
+            parts[name].include(measure(AFTER_ADAPTING, case))
         if scores.unreadable:  # A mean over the environments that happen to be readable would flatter.
             for part in parts.values():
                 part.leave_out(("adaptation", "rollout_error"))
@@ -121,18 +122,6 @@ class Adaptation:
         learn(model, "adapt", PerceivedEpisodes(self.perception, environment.adapt_split, draw), self.seed)
         environment.scored.forget_slots()
         return predictor_for(model, environment.probed)
-
-    def _score_zero_shot(self, predictor: Predictor, parts: dict[str, Scores]) -> None:
-        try:
-            errors = [
-                rollout_errors(predictor, each.scored, each.starts) for each in self.environments.values()
-            ]
-        except Exception as error:
-            # The interface promises `adapt` before `predict`. A true fault shows again after adapting.
-            log.info("zero_shot_error is left out. Before adapting, predict() gave: %.200r", error)
-            return
-        for part, own in zip(parts.values(), errors, strict=True):
-            part.add_mean("zero_shot_error", own[:, -1])
 
     def _score_adaptation(
         self, model: Model, trained: dict[str, Any], environment: Environment, scores: Scores

@@ -1,14 +1,18 @@
 """`choice_accuracy`: which next board is nearest to a prediction, in the model's own space."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from benchmarks.evaluator.predictor import Predictor, in_parts
+from benchmarks.data.episodes import displaced, reorder
+from benchmarks.evaluator.predictor import in_parts
+from benchmarks.evaluator.score import Case, Score
 from benchmarks.evaluator.scores import Scores
 from benchmarks.evaluator.steps import add_by_event, steps_by_event
+from benchmarks.metrics.matching import distances
 from benchmarks.perception.episodes import PerceivedEpisodes
 from leaderboard.records.metrics import CHOICE_BY_EVENT
 
@@ -18,27 +22,36 @@ TIE = 1e-6
 """Distances closer than this share of the numbers' size differ by rounding in float32."""
 
 
-def score_choices(predictor: Predictor, episodes: PerceivedEpisodes, scores: Scores, prefix: str) -> None:
-    perception, starts = episodes.perception, steps_by_event(episodes)
+def _score_choices(case: Case, scores: Scores) -> None:
+    episodes, starts = case.episodes, steps_by_event(case.episodes)
     moves = torch.tensor(episodes.dataset.domain.layout.moves, dtype=torch.float32)
 
     def right(index: Tensor) -> Tensor:
         assert episodes.action_id is not None
-        predicted = predictor.rollout(episodes, index, 1)[:, 0]
+        predicted = case.predictor.rollout(episodes, index, 1)[:, 0]
         moved = (episodes.state[index + 1, :, :2] != episodes.state[index, :, :2]).any(-1)
         acted, direction = episodes.action_id[index] // len(moves), episodes.action_id[index] % len(moves)
         movers = candidates(moved, one_hot(acted, moved.shape[1]).bool())
-        distance = perception.distances(predicted, episodes, index, moves[direction], movers)
+        boards = _boards(episodes, index, moves[direction], movers)
+        distance = torch.cat(
+            [distances(predicted, each, episodes.perception.any_order) for each in boards], 1
+        )
         return share_of_first(distance, torch.linalg.vector_norm(predicted, dim=(1, 2)))
 
-    add_by_event(
-        episodes,
-        starts,
-        in_parts(episodes, starts, right, STEPS_AT_ONCE),
-        scores,
-        f"{prefix}choice_accuracy",
-        prefix + CHOICE_BY_EVENT,
-    )
+    shares = in_parts(episodes, starts, right, STEPS_AT_ONCE)
+    add_by_event(episodes, starts, shares, scores, "choice_accuracy", CHOICE_BY_EVENT)
+
+
+def _boards(episodes: PerceivedEpisodes, index: Tensor, step: Tensor, movers: Tensor) -> Iterator[Tensor]:
+    """The candidates as the model would be given them, some at a time: (n, boards, slots, features)."""
+    perception, scenes = episodes.perception, episodes.scenes(index)
+    if perception.slots_are_objects:  # A slot is of its own block alone, even of one that another covers.
+        now = perception.slots(episodes.split, episodes.rows[index.numpy()])
+        moved = perception.moved(now, scenes, step[:, None])
+        yield reorder(moved[:, None].where(movers[..., None], now[:, None]), episodes.order[index, None])
+    else:
+        for some in movers.unbind(1):
+            yield perception.observe(displaced(scenes, step[:, None] * some[..., None]))[:, None]
 
 
 def candidates(moved: Tensor, acted: Tensor) -> Tensor:
@@ -69,3 +82,6 @@ def share_of_first(distance: Tensor, size: Tensor) -> Tensor:
     least = distance.amin(1, keepdim=True)
     nearest = distance <= least + TIE * (least + size[:, None])
     return nearest[:, 0].double() / nearest.sum(1)
+
+
+CHOICES = Score(_score_choices, ("choice_accuracy*",), needs=("board",), also_on_val=True)

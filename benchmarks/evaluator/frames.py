@@ -8,14 +8,12 @@ from benchmarks.evaluator.predictor import offsets
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
 from envgen.domain import Images
-from envgen.storage.batch import frames
 
 
 def true_frames(episodes: PerceivedEpisodes, index: Tensor) -> Images:
-    dataset, rows = episodes.dataset, episodes.rows[index.numpy()]
-    if dataset.has_pixels:
-        return dataset.rows(episodes.split, rows, ["pixels"])["pixels"]
-    return dataset.domain.draw(frames(dataset.columns(episodes.split), rows))[0]
+    if episodes.dataset.has_pixels:
+        return episodes.dataset.rows(episodes.split, episodes.rows[index.numpy()], ["pixels"])["pixels"]
+    return episodes.dataset.domain.draw(episodes.scenes(index))[0]
 
 
 def how_drawn(perception: Perception, readable: bool) -> str:
@@ -36,11 +34,10 @@ def predicted_frames(episodes: PerceivedEpisodes, predicted: Tensor, index: Tens
     if perception.decodes and not perception.slots_are_objects:
         pixels = _decoded(perception, predicted)
         return pixels, np.zeros(pixels.shape[:3], np.uint8)
-    columns = episodes.dataset.columns(episodes.split)
-    scenes = frames(columns, episodes.rows[index.numpy()])
+    scenes = episodes.scenes(index)
     shift = offsets(episodes, predicted, index).take_along_dim(episodes.order[index].argsort(1)[..., None], 1)
     # Predictions may stray beyond where the domain can draw.
-    positions = columns["state"][..., :2]
+    positions = episodes.state[..., :2].numpy()
     moved = np.clip(scenes["state"][..., :2] + shift.numpy(), positions.min((0, 1)), positions.max((0, 1)))
     scenes["state"][..., :2] = moved.round() if domain.layout.moves else moved
     pixels, masks = domain.draw(scenes)

@@ -8,10 +8,10 @@ from benchmarks.data.episodes import fixed_subset
 from benchmarks.data.windows import window_starts
 from benchmarks.evaluator.frames import how_drawn, predicted_frames, true_frames
 from benchmarks.evaluator.predictor import Predictor
+from benchmarks.evaluator.score import Case, Score
 from benchmarks.evaluator.scores import Scores
 from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.perception.pixels.pictures import reduced
-from benchmarks.tasks import Budget
 from envgen.domain import Images
 from envgen.sheets import Strip, sheet, tile
 
@@ -19,17 +19,17 @@ PICTURES_AT_ONCE = 16
 SHEET_COLUMNS = 8
 
 
-def score_images(predictor: Predictor, episodes: PerceivedEpisodes, budget: Budget, scores: Scores) -> None:
-    perception = episodes.perception
+def _score_images(case: Case, scores: Scores) -> None:
+    predictor, episodes, perception = case.predictor, case.episodes, case.episodes.perception
     for name, (value, samples) in perception.report(episodes.split).items():
         scores.add(name, value, samples)
-    starts = fixed_subset(window_starts(episodes.remaining, 2), budget.transitions)
+    starts = fixed_subset(window_starts(episodes.remaining, 2), case.budget.transitions)
     if perception.decodes:
         spread = starts[episodes.turns(starts).argsort(stable=True)]
         parts = [_errors(predictor, episodes, part) for part in spread.split(perception.at_once)]
         for name in parts[0]:
             scores.add_mean(name, torch.cat([part[name] for part in parts]))
-    scores.sheet = _sheet(predictor, episodes, fixed_subset(starts, SHEET_COLUMNS), scores.unreadable is None)
+    scores.sheet = _sheet(predictor, episodes, fixed_subset(starts, SHEET_COLUMNS), case.readable)
 
 
 def pixel_errors(episodes: PerceivedEpisodes, slots: Tensor, index: Tensor) -> Tensor:
@@ -62,3 +62,8 @@ def _sheet(predictor: Predictor, episodes: PerceivedEpisodes, starts: Tensor, re
     }
     strips = [Strip(caption, [""] * len(row), list(map(tile, row))) for caption, row in rows.items()]
     return np.asarray(sheet(strips))
+
+
+IMAGES = Score(
+    _score_images, ("mse", "mse_snapped", "ae_mse", "symbol_accuracy", "sam_iou"), needs=("images",)
+)

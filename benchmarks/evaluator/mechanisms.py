@@ -10,12 +10,12 @@ from torch import Tensor
 from benchmarks.caller import BATCH
 from benchmarks.data.episodes import fixed_subset, reorder
 from benchmarks.data.windows import window_starts
-from benchmarks.evaluator.predictor import Predictor, in_parts, position_errors, unroll
-from benchmarks.evaluator.rollouts import STEPS
+from benchmarks.evaluator.predictor import in_parts, position_errors, unroll
+from benchmarks.evaluator.rollouts import STEPS, rollout_starts
+from benchmarks.evaluator.score import Case, Score
 from benchmarks.evaluator.scores import Scores
 from benchmarks.metrics.agreement import commonest_share, matched_accuracy, normalised_mutual_information
 from benchmarks.perception.episodes import PerceivedEpisodes
-from benchmarks.tasks import Budget
 from envgen.domain import Ints
 from leaderboard.record import Matrix
 
@@ -23,9 +23,8 @@ CONTROL_DIRECTIONS = 9
 """With no acceleration at all, the control has ten candidates."""
 
 
-def score_disentanglement(
-    predictor: Predictor, episodes: PerceivedEpisodes, budget: Budget, scores: Scores
-) -> None:
+def _score_disentanglement(case: Case, scores: Scores) -> None:
+    predictor, episodes, budget = case.predictor, case.episodes, case.budget
     steps = episodes.dataset.domain.layout.window
     starts = fixed_subset(window_starts(episodes.remaining, steps + 1), budget.windows)
     index = starts[:, None] + torch.arange(steps)
@@ -56,7 +55,8 @@ def score_disentanglement(
     scores.matrices["disentanglement"] = _matrix(episodes, counts)
 
 
-def score_picks(predictor: Predictor, episodes: PerceivedEpisodes, budget: Budget, scores: Scores) -> None:
+def _score_picks(case: Case, scores: Scores) -> None:
+    predictor, episodes, budget = case.predictor, case.episodes, case.budget
     starts = fixed_subset(window_starts(episodes.remaining, 2), budget.windows)
     picks = predictor.picks(episodes, starts, episodes.history(starts, predictor.history))
     seen = episodes.scorable[starts] & ~episodes.left_out[starts]
@@ -65,10 +65,10 @@ def score_picks(predictor: Predictor, episodes: PerceivedEpisodes, budget: Budge
     scores.add("disentanglement_predicted", matched_accuracy(counts), int(seen.sum()))
 
 
-def score_oracle(
-    predictor: Predictor, episodes: PerceivedEpisodes, val: PerceivedEpisodes, starts: Tensor, scores: Scores
-) -> None:
+def _score_oracle(case: Case, scores: Scores) -> None:
     """The rollout with hindsight's choice at every step, beside the same choice among fixed accelerations."""
+    predictor, episodes = case.predictor, case.episodes
+    starts = rollout_starts(episodes, case.budget.windows)
 
     def score(name: str, propose: Callable[[Tensor, Tensor], Tensor]) -> None:
         def advance(history: Tensor, index: Tensor) -> Tensor:
@@ -89,7 +89,10 @@ def score_oracle(
 
     score("oracle_rollout_error", own_candidates)
     if episodes.perception.roles.velocity:
-        score("oracle_rollout_error_control", _fixed_accelerations(val))
+        score(
+            "oracle_rollout_error_control",
+            _fixed_accelerations(PerceivedEpisodes(episodes.perception, "val")),
+        )
 
 
 def _fixed_accelerations(val: PerceivedEpisodes) -> Callable[[Tensor, Tensor], Tensor]:
@@ -149,3 +152,8 @@ def _matrix(episodes: PerceivedEpisodes, counts: Ints) -> Matrix:
         columns=[str(learned + 1) for learned in range(counts.shape[2])],
         values=[counts[kind, true].tolist() for kind, true in occurs],
     )
+
+
+DISENTANGLEMENT = Score(_score_disentanglement, ("disentanglement*",), needs=("candidates",))
+ORACLE = Score(_score_oracle, ("oracle_rollout_error*",), needs=("candidates",))
+PICKS = Score(_score_picks, ("disentanglement_predicted",), needs=("candidates", "picks"))

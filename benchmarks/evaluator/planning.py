@@ -7,18 +7,19 @@ from torch.nn.functional import one_hot
 from benchmarks.caller import push
 from benchmarks.data.episodes import fixed_subset
 from benchmarks.evaluator.predictor import Predictor
+from benchmarks.evaluator.score import Case, Score
 from benchmarks.evaluator.scores import Scores
 from benchmarks.metrics.matching import align
 from benchmarks.perception.episodes import PerceivedEpisodes
-from benchmarks.tasks import Budget
 
 TIE = 1e-4
 """Distances closer than this share of the goal's norm differ by an episode's rounding in float32."""
 
 
-def score_planning(predictor: Predictor, episodes: PerceivedEpisodes, budget: Budget, scores: Scores) -> None:
+def _score_planning(case: Case, scores: Scores) -> None:
+    predictor, episodes = case.predictor, case.episodes
     depth = int(episodes.remaining.max())
-    starts = fixed_subset((episodes.remaining == depth).nonzero()[:, 0], budget.planning_episodes)
+    starts = fixed_subset((episodes.remaining == depth).nonzero()[:, 0], case.budget.planning_episodes)
     actions = episodes.order.shape[1] * len(episodes.dataset.domain.layout.moves)
     random = torch.randint(actions, (len(starts), depth), generator=torch.Generator().manual_seed(0))
     plans = {"": _plan(predictor, episodes, starts, depth, actions), "_random": random, "_copy": None}
@@ -86,3 +87,6 @@ def _errors(
         "planning_l1": intended.abs().sum((2, 3)),
         "planning_l1_executed": executed[..., :2].abs().sum((2, 3)),
     }
+
+
+PLANNING = Score(_score_planning, ("planning_l1*",))

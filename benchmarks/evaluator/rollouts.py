@@ -1,12 +1,18 @@
 """The fixed rollouts on which a domain without actions is scored."""
 
+import logging
+
 from torch import Tensor
 
 from benchmarks.data.episodes import fixed_subset
 from benchmarks.data.windows import window_starts
 from benchmarks.evaluator.predictor import Predictor, in_parts, position_errors
+from benchmarks.evaluator.score import Case, Score
+from benchmarks.evaluator.scores import Scores
 from benchmarks.perception.episodes import PerceivedEpisodes
 from envgen.errors import InputError
+
+log = logging.getLogger(__name__)
 
 STEPS = 10
 
@@ -38,3 +44,19 @@ def rollout_errors(
         return position_errors(episodes, rollout, part, all_events=all_events)
 
     return in_parts(episodes, starts, of_part)
+
+
+def _score_zero_shot(case: Case, scores: Scores) -> None:
+    try:
+        errors = rollout_errors(
+            case.predictor, case.episodes, rollout_starts(case.episodes, case.budget.windows)
+        )
+    except Exception as error:
+        # The interface promises `adapt` before `predict`. A true fault shows again after adapting.
+        log.info("zero_shot_error is left out. Before adapting, predict() gave: %.200r", error)
+    else:
+        scores.add_mean("zero_shot_error", errors[:, -1])
+
+
+# From pixels, a probe is fitted only on adapting.
+ZERO_SHOT = Score(_score_zero_shot, ("zero_shot_error",), needs=("objects",))

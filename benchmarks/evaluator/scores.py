@@ -9,7 +9,7 @@ from torch import Tensor
 from benchmarks.model import Diverged
 from envgen.domain import Images
 from leaderboard.record import Matrix
-from leaderboard.records.metrics import BY_SHIFT, UNDECLARED, declared, of_shift
+from leaderboard.records.metrics import BY_SHIFT, of_shift
 
 
 @dataclass
@@ -24,7 +24,6 @@ class Scores:
     """Why the metrics that need the probe are left out."""
 
     def add(self, name: str, value: float, samples: int) -> None:
-        assert declared(name) is not UNDECLARED, f"{name} is not in leaderboard.records.metrics"
         if not np.isfinite(value):  # Finite predictions can still overflow a decoder.
             raise Diverged(f"{name} is not finite")
         self.metrics[name], self.samples[name] = float(value), samples
@@ -38,6 +37,11 @@ class Scores:
         """The mean of (samples, steps) at each step, from 1. NaN marks what is not scored."""
         means = values.double().nanmean(0).tolist()
         self.curves[name] = {step: mean for step, mean in enumerate(means, 1) if not np.isnan(mean)}
+
+    def include(self, other: "Scores", prefix: str = "") -> None:
+        for kind in ("metrics", "samples", "curves", "matrices"):
+            getattr(self, kind).update({prefix + name: each for name, each in getattr(other, kind).items()})
+        self.sheet = other.sheet if self.sheet is None else self.sheet
 
     def leave_out(self, stems: tuple[str, ...]) -> None:
         """Drop the metrics and curves whose names begin so."""

@@ -3,19 +3,23 @@
 from dataclasses import replace
 
 from benchmarks.evaluator.ceiling import predictor_for
-from benchmarks.evaluator.choices import score_choices
-from benchmarks.evaluator.images import score_images
-from benchmarks.evaluator.planning import score_planning
+from benchmarks.evaluator.choices import CHOICES
+from benchmarks.evaluator.images import IMAGES
+from benchmarks.evaluator.planning import PLANNING
 from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.probing import score_probe
+from benchmarks.evaluator.ranks import RANKS
+from benchmarks.evaluator.score import Case, measure
 from benchmarks.evaluator.scores import Scores
-from benchmarks.evaluator.steps import score_accuracy, score_ranks, scored_steps
+from benchmarks.evaluator.steps import ACCURACY, scored_steps
 from benchmarks.model import Model
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.tasks import Budget
 from envgen.errors import InputError
 from leaderboard.records.metrics import BY_EVENT, CHOICE_BY_EVENT, VAL
+
+SCORES = [ACCURACY, CHOICES, RANKS, PLANNING, IMAGES]
 
 
 class Transitions:
@@ -45,30 +49,17 @@ class Transitions:
             doubts += [score_probe(self.val, each, Scores())] if also_val else []
             scores.unreadable = next(filter(None, doubts), None)
         for name, episodes in self.scored.items():
-            parts[name].unreadable = scores.unreadable
-            self._score_steps(predictor, episodes, each, parts[name], "")
-            score_planning(predictor, episodes, each, parts[name])
-            if self.perception.from_images:
-                score_images(predictor, episodes, each, parts[name])
+            parts[name].include(measure(SCORES, Case(predictor, episodes, each, not scores.unreadable)))
         by_event = [stem + event for stem in (BY_EVENT, CHOICE_BY_EVENT) for event in self.val.names.event]
         scores.add_means(list(parts.values()), pooled=["accuracy", *by_event])
         scores.add_shifts(parts)
         if also_val:
             # A rank depends on the number of states that are ranked, so `val` gets as many as one shift.
-            self._score_steps(
-                predictor, self.val, replace(self.budget, transitions=each.transitions), scores, VAL
-            )
+            budget = replace(self.budget, transitions=each.transitions)
+            listed = [score for score in SCORES if score.also_on_val]
+            scores.include(measure(listed, Case(predictor, self.val, budget, not scores.unreadable)), VAL)
         return scores
 
     def prepare(self, model: Model, shift: str) -> Predictor:
         """The model is scored as training left it."""
         return predictor_for(model, PerceivedEpisodes(self.perception, "train"))
-
-    def _score_steps(
-        self, predictor: Predictor, episodes: PerceivedEpisodes, budget: Budget, scores: Scores, prefix: str
-    ) -> None:
-        if scores.unreadable is None:
-            score_accuracy(predictor, episodes, budget, scores, prefix)
-        if self.perception.dataset.domain.layout.board:
-            score_choices(predictor, episodes, scores, prefix)
-        score_ranks(predictor, episodes, budget, scores, prefix)

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor
 
 from benchmarks.caller import Caller
-from benchmarks.data.episodes import Episodes, reorder
+from benchmarks.data.episodes import Episodes, displaced, reorder
 from benchmarks.data.windows import Windows
-from benchmarks.metrics import matching
 from benchmarks.model import Roles, Symbols
-from envgen.domain import Ints
+from envgen.domain import Columns, Ints
 from envgen.storage.read import StoredDataset
 
 
@@ -51,35 +50,24 @@ class Perception(ABC):
         return not self.ordered
 
     @abstractmethod
+    def observe(self, scenes: Columns) -> Tensor:
+        """(rows, objects, features) of any scenes, with the objects in their stored order.
+
+        The domain draws them, unless they have `pixels`. Where a slot needs earlier frames too, the scenes
+        are whole episodes.
+        """
+
+    @abstractmethod
     def slots(self, split: str, rows: Ints) -> Tensor:
-        """(rows, objects, features), with the objects in their stored order."""
+        """The same for stored rows, whose pictures or slots need not be made again."""
 
     @abstractmethod
     def locate(self, slots: Tensor) -> Tensor:
         """(n, slots, features) → (n, objects, 2) in world units, in any order unless slots are objects."""
 
-    def distances(
-        self, predicted: Tensor, episodes: Episodes, index: Tensor, step: Tensor, movers: Tensor
-    ) -> Tensor:
-        """(n, boards): how far each prediction is from each of `boards`."""
-        found = []
-        for part in torch.arange(len(index)).split(max(1, self.at_once // movers.shape[1])):
-            boards = self.boards(episodes, index[part], step[part], movers[part])
-            found.append(matching.distances(predicted[part], boards, self.any_order))
-        return torch.cat(found)
-
-    def boards(self, episodes: Episodes, index: Tensor, step: Tensor, movers: Tensor) -> Tensor:
-        """The slots (n, boards, slots, features) of boards on which some blocks of these frames have moved.
-
-        `step` is (n, 2) in cells, and `movers` (n, boards, objects) marks the blocks in their stored order.
-        """
-        slots = self.slots(episodes.split, episodes.rows[index.numpy()])
-        moved = self.moved(slots, episodes.state[index], step[:, None])
-        return reorder(moved[:, None].where(movers[..., None], slots[:, None]), episodes.order[index, None])
-
-    def moved(self, slots: Tensor, state: Tensor, step: Tensor) -> Tensor:
-        """On a board: the slots of these objects, had each moved by `step` cells, even off the grid."""
-        raise NotImplementedError
+    def moved(self, slots: Tensor, scenes: Columns, step: Tensor) -> Tensor:
+        """On a board: the slots of these scenes, had every object moved by (n, 1, 2), even off the grid."""
+        return self.observe(displaced(scenes, step))
 
     def symbols(self) -> Symbols:
         raise NotImplementedError

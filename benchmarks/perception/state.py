@@ -8,7 +8,7 @@ from torch import Tensor
 from benchmarks.data.devices import take
 from benchmarks.model import Roles, Symbols
 from benchmarks.perception.base import Perception
-from envgen.domain import Ints
+from envgen.domain import Columns, Ints
 from envgen.storage.read import StoredDataset
 
 VERSION = 1
@@ -56,14 +56,14 @@ class State(Perception):
             moves=tuple((row / unit, column / unit) for row, column in layout.moves),
         )
 
+    def observe(self, scenes: Columns) -> Tensor:
+        return (torch.from_numpy(scenes["state"]) - self.centre) / self.scale
+
     def slots(self, split: str, rows: Ints) -> Tensor:
-        return (torch.from_numpy(self.dataset.columns(split)["state"][rows]) - self.centre) / self.scale
+        return self.observe({"state": self.dataset.columns(split, ["state"])["state"][rows]})
 
     def locate(self, slots: Tensor) -> Tensor:
         return slots[..., :2] * self.scale[:2] + self.centre[:2]
-
-    def moved(self, slots: Tensor, state: Tensor, step: Tensor) -> Tensor:
-        return torch.cat([slots[..., :2] + step / self.scale[:2], slots[..., 2:]], -1)
 
     def symbols(self) -> Symbols:
         return StateSymbols(self.dataset.domain.layout.attributes.values())

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from benchmarks.data.tensor_files import load_checked, serialise
@@ -14,7 +13,6 @@ from benchmarks.migrations import checkpoint_up_to_date, is_stored_source, store
 from benchmarks.model import Model
 from benchmarks.plugins.loading import installed_models
 from benchmarks.plugins.plugin import Plugin
-from benchmarks.plugins.state import state_so_far
 from benchmarks.runs.elsewhere import is_from_elsewhere
 from benchmarks.runs.overrides import same
 from benchmarks.runs.target import Target
@@ -131,24 +129,11 @@ class Checkpoint:
                 )
 
     def restore(self, model: Model) -> None:
-        for name, value in state_so_far(model).items():
-            stored = self.weights.get(name)
-            if (
-                isinstance(value, torch.Tensor)
-                and isinstance(stored, torch.Tensor)
-                and value.shape != stored.shape
-            ):
-                raise InputError(
-                    f"{self.path} has {name} of shape {tuple(stored.shape)}, and the model needs "
-                    f"{tuple(value.shape)}. Train again without --checkpoint."
-                )
         try:
             model.load_state_dict(self.weights)
         except RuntimeError as error:
-            if "in loading state_dict" not in str(error):
-                raise
-            cause = " ".join(str(error).split()[5:])
-            raise InputError(f"{self.path} does not fit: {cause:.200} Train again without it.") from error
+            cause = " ".join(str(error).split())
+            raise InputError(f"{self.path} does not fit: {cause:.400} Train again without it.") from error
 
 
 def _as_path(source: str) -> Path:

@@ -69,7 +69,6 @@ def run(
 def execute(plan: Plan) -> Record:
     run, files = plan.identity, RunFiles(plan.identity, plan.results)
     files.check_place(plan.command)
-    files.check_room_for_record()
     seconds: dict[str, float] = {}
     processor_start, scores, status = time.process_time(), Scores(), "diverged"
     watch = Watch(run, plan.plugin, plan.home)

@@ -2,11 +2,11 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from envgen.errors import InputError
 from envgen.files import write_whole
@@ -16,8 +16,8 @@ from leaderboard.records.reading import parse
 
 log = logging.getLogger(__name__)
 
-SCORES_BYTES = 4000
-"""About what a record needs beside its identity and its training curves."""
+RECORD_BYTES = 100_000
+"""More than most records need."""
 LONGEST_PATH = 4000
 
 
@@ -56,17 +56,11 @@ class RunFiles:
             raise InputError(f"Records cannot be written in {folder}. Choose another folder with --results.")
         if self.record.is_dir():
             raise InputError(f"The folder {self.record} is where the record must go. Move it.")
+        if not self.has_room(RECORD_BYTES):
+            raise InputError(f"The disk of {folder} is full. Make room, or choose another --results.")
 
-    def check_room_for_record(self) -> None:
-        if error := self._refusal(len(self.run.model_dump_json()) + SCORES_BYTES):
-            raise OSError(error.errno, error.strerror, str(self.record)) from error
-
-    def check_room_for_weights(self, size: int) -> None:
-        if error := self._refusal(size):
-            log.warning(
-                "The weights, of %s bytes, will not fit in %s: %s. The run goes on without them.",
-                *(f"{size:,}", self.results, error.strerror),
-            )
+    def has_room(self, size: int) -> bool:
+        return shutil.disk_usage(self._nearest_folder()).free >= size
 
     def save_unscored(self, weights: bytes) -> bool:
         return _try_to_save(self.unscored, weights, "checkpoint")
@@ -118,17 +112,6 @@ class RunFiles:
 
     def _nearest_folder(self) -> Path:
         return next(parent for parent in self.record.parents if os.path.lexists(parent))
-
-    def _refusal(self, size: int) -> OSError | None:
-        """Why a file of this size cannot be written now, if it cannot. The trial leaves nothing behind."""
-        try:
-            with TemporaryFile(dir=self._nearest_folder()) as file:
-                file.write(os.urandom(size))  # Zeros would take no room on a disk that compresses.
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            return error
-        return None
 
 
 @lru_cache(maxsize=64)

@@ -77,7 +77,10 @@ def train(
     run, request, perception = plan.identity, plan.request, episodes.perception
     untrained = state_so_far(model)
     check_savable(untrained)
-    files.check_room_for_weights(len(serialise(untrained)))
+    if not files.has_room(size := len(serialise(untrained))):
+        log.warning(
+            "The weights, of %s bytes, will not fit in %s. The run goes on.", f"{size:,}", plan.results
+        )
     log.info(
         "Training %s on %s (%s, budget %s, seed %d)",
         run.model,

@@ -58,7 +58,10 @@ def cell_width(size: int, grid: int) -> int:
 
 
 def draw_boards(cells: Ints, shape: Ints, color: Ints, grid: int, size: int) -> tuple[Images, Images]:
-    """Pixels and masks. `cells` is (boards, objects, 2); `shape` and `color` are (boards, objects)."""
+    """Pixels and masks. `cells` is (boards, objects, 2); `shape` and `color` are (boards, objects).
+
+    A board need not be legal. A block off the grid is left out, and a later block covers an earlier one.
+    """
     cell = cell_width(size, grid)
     count, objects = shape.shape
     pixels = np.zeros((count, size, size, 3), np.uint8)
@@ -71,10 +74,12 @@ def draw_boards(cells: Ints, shape: Ints, color: Ints, grid: int, size: int) -> 
     # Splitting an axis never copies, so these are views that address the pictures by cell.
     pixel_cells = pixels[:, board, board].reshape(count, grid, cell, grid, cell, 3)
     mask_cells = masks[:, board, board].reshape(count, grid, cell, grid, cell)
+    on_grid = np.asarray(((cells >= 0) & (cells < grid)).all(axis=2))
     for index in range(objects):
-        place = (np.arange(count), cells[:, index, 0], slice(None), cells[:, index, 1])
-        pixel_cells[place] = tiles[shape[:, index], color[:, index]]
-        mask_cells[place] = sprites[shape[:, index]] * np.uint8(index + 1)
+        shown = np.flatnonzero(on_grid[:, index])
+        place = (shown, cells[shown, index, 0], slice(None), cells[shown, index, 1])
+        pixel_cells[place] = tiles[shape[shown, index], color[shown, index]]
+        mask_cells[place] = sprites[shape[shown, index]] * np.uint8(index + 1)
     return pixels, masks
 
 

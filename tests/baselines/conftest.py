@@ -31,6 +31,7 @@ def make():
             seed=0,
             device=torch.device("cpu"),
             action_rows=OBJECTS if actions else 0,
+            mechanisms=5,
             budget="smoke",
             settings=plugin.settings("smoke", settings),
         )
@@ -50,6 +51,6 @@ def window():
         values = torch.eye(4 * OBJECTS)[chosen].view(batch, frames - 1, OBJECTS, 4)
         keys = None if ordered else torch.eye(OBJECTS).expand(batch, frames - 1, -1, -1)
         visible = torch.ones(batch, frames, OBJECTS, dtype=torch.bool)
-        return Window(slots, Action(values, keys) if actions else None, visible)
+        return Window(slots, Action(values, keys) if actions else None, visible, visible[:, 1:])
 
     return draw

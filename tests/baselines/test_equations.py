@@ -177,7 +177,9 @@ def test_a_collapsed_extractor_pays_the_whole_hinge(make):
     model = make("cswm", image=(3, 64, 64), actions=False)
     for parameter in model.parameters():
         torch.nn.init.zeros_(parameter)
-    batch = Window(torch.zeros(4, 2, 3, 0), None, torch.ones(4, 2, 3), torch.rand(4, 2, 3, 64, 64))
+    batch = Window(
+        torch.zeros(4, 2, 3, 0), None, torch.ones(4, 2, 3), torch.ones(4, 1, 3), torch.rand(4, 2, 3, 64, 64)
+    )
     assert model.losses(batch).tolist() == [1.0] * 4
 
 
@@ -201,7 +203,9 @@ def test_the_slot_that_an_action_names_must_change_with_the_frame(make, settings
     model.contrastive_loss = lambda *_: torch.zeros(1)
     values = torch.zeros(1, 1, 3, model.setup.action_features)
     values[0, 0, acted, 0] = 1
-    losses = model.losses(Window(torch.zeros(1, 2, 3, 0), Action(values), torch.ones(1, 2, 3), pixels))
+    losses = model.losses(
+        Window(torch.zeros(1, 2, 3, 0), Action(values), torch.ones(1, 2, 3), torch.ones(1, 1, 3), pixels)
+    )
     assert losses.tolist() == pytest.approx([extra])
 
 

@@ -47,7 +47,8 @@ def test_the_replay_brings_back_the_worst_pictures_with_their_actions():
         def sample(self, batch, frames):
             number = torch.arange(batch).float()
             pixels, values = number.view(-1, 1, 1, 1, 1).expand(-1, 2, 3, 4, 4), number.view(-1, 1, 1, 1)
-            return Window(torch.empty(batch, 2, 1, 0), Action(values), torch.ones(batch, 2, 1).bool(), pixels)
+            visible = torch.ones(batch, 2, 1).bool()
+            return Window(torch.empty(batch, 2, 1, 0), Action(values), visible, visible[:, 1:], pixels)
 
     replay, seen = Replay(Counting(), 8, 2, 0.5), []
     for _ in range(2):

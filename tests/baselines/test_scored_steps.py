@@ -40,7 +40,7 @@ def test_from_frames_a_bounce_drops_the_step_and_an_absent_object_does_not(make,
     def draw(batch, frames):
         visible, pixels = torch.ones(batch, 2, 3, dtype=torch.bool), torch.rand(batch, 2, 3, 64, 64)
         visible[..., 0] = in_frame
-        drawn = Window(torch.empty(batch, 2, 3, 0), None, visible, pixels)
+        drawn = Window(torch.empty(batch, 2, 3, 0), None, visible, visible[:, 1:].clone(), pixels)
         drawn.scored[..., 0] = False
         return drawn
 

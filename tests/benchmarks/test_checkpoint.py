@@ -65,7 +65,7 @@ def test_weights_of_another_version_are_refused(smoke, weights, model_file):
 
 
 @pytest.mark.parametrize(
-    ("stored", "message"), [({"drift": torch.zeros(99)}, "drift of shape (99,)"), ({}, "Missing key(s)")]
+    ("stored", "message"), [({"drift": torch.zeros(99)}, "size mismatch for drift"), ({}, "Missing key(s)")]
 )
 def test_weights_of_another_shape_are_refused(smoke, weights, stored, message):
     torch.save({**torch.load(weights), "weights": stored}, weights)

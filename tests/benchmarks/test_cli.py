@@ -177,7 +177,7 @@ def test_the_commands_print_in_any_encoding(smoke, encoding):
     shown = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": encoding}).decode(
         encoding
     )
-    assert "event_accuracy ^" in shown
+    assert r"event_accuracy \u2191" in shown
     assert r"copy [\u6a21\u578b]" in shown
 
 

@@ -80,7 +80,7 @@ def test_a_setup_can_be_copied_and_pickled_with_its_model(folder):
 
 
 def test_only_states_have_the_units_of_the_files():
-    setup = benchmarks.Setup(4, 3, 0, 0, True, Roles(), None, None, 1, True, 0, "cpu", "cpu", {})
+    setup = benchmarks.Setup(4, 3, 0, 0, True, Roles(), None, None, 1, True, 0, "cpu", "cpu", {}, 5, 0)
     with pytest.raises(InputError, match="--observation state"):
         setup.to_state(torch.ones(4))
 

@@ -2,6 +2,7 @@ import json
 import resource
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -65,14 +66,20 @@ def test_unscored_weights_serve_only_whole_and_for_their_own_run(smoke, crashed,
     assert (folder / "fits").read_text() == "xx"
 
 
-def test_weights_without_room_are_announced_before_training_and_cost_no_scores(smoke):
+def test_weights_without_room_are_announced_before_training_and_cost_no_scores(smoke, monkeypatch):
     smoke("copy")
-    with files_limited_to(50 * 512):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=150_000))
+    with files_limited_to(150_000):
         result = smoke("cswm", "--set", "width=128")
     assert result.exit_code == 0
     assert result.stderr.index("will not fit") < result.stderr.index("Training cswm")
     assert "event_accuracy" in result.stdout
     assert [path.suffix for path in Path("runs").rglob("cswm/*")] == [".json"]
+
+
+def test_a_full_disk_is_refused_before_training(smoke, model_file, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=0))
+    assert "is full" in smoke(model_file("def fit(self, data): 1 / 0")).stderr
 
 
 def test_scores_are_printed_when_the_disk_fills_during_the_run(smoke, model_file):

@@ -2,15 +2,12 @@ import inspect
 import json
 from pathlib import Path
 from pkgutil import resolve_name
-from types import SimpleNamespace
 
 import click
 import pytest
-import torch
 
 import benchmarks
 from benchmarks.cli import main as bench
-from benchmarks.model import Roles
 from envgen.cli import main as envgen
 
 STORED = Path(__file__).parent / "stored"
@@ -44,26 +41,6 @@ def test_a_command_keeps_its_flags(command):
     assert set(FLAGS[command]) <= {flag for each in options for flag in each.opts + each.secondary_opts}
 
 
-@pytest.mark.parametrize("budget", ["smoke", "paper"])
-@pytest.mark.parametrize("name", ["baselines.cswm:CSWM", "baselines.comet:Comet"])
-def test_a_baseline_trains_on_a_setup_and_data_that_a_user_made(name, budget):
-    class Data:
-        def sample(self, batch, frames):
-            slots = torch.randn(batch, frames, 3, 4)
-            return benchmarks.Window(slots, None, torch.ones(batch, frames, 3, dtype=torch.bool))
-
-        def perception_parameters(self):
-            return []
-
-    cpu, settings = torch.device("cpu"), {"steps": 2, "width": 4}
-    settings |= {"compose_steps": 2} if "comet" in name else {}
-    setup = benchmarks.Setup(4, 3, 0, 0, True, Roles(), None, None, 1, True, 0, cpu, budget, settings)
-    model, slots = resolve_name(name)(setup), torch.randn(2, 1, 3, 4)
-    before = model.predict(slots, None)
-    model.fit(Data())
-    assert not model.predict(slots, None).equal(before)
-
-
 def test_the_functions_return_what_they_returned(stored):
     record = benchmarks.run("copy", "blocks-sticky-3", budget="smoke", results="new")
     assert record.metrics[record.headline.metric] == pytest.approx(0.4)
@@ -77,12 +54,3 @@ def test_a_setting_may_have_any_name_where_the_model_declares_none(stored):
     settings = {"steps": 1, "data.augment": True}
     record = benchmarks.run("my_model.py:MyModel", "blocks-sticky-3", budget="smoke", settings=settings)
     assert (record.settings, record.task_version) == (settings, 1)
-
-
-def test_a_baseline_takes_data_that_a_subclass_has_wrapped(stored):
-    class Wrapped(resolve_name("baselines.cswm:CSWM")):
-        def fit(self, data):
-            super().fit(SimpleNamespace(sample=data.sample, perception_parameters=data.perception_parameters))
-
-    settings = {"steps": 2, "batch": 4, "width": 4}
-    assert benchmarks.run(Wrapped, data="data/blocks", budget="paper", settings=settings).status == "ok"

@@ -14,14 +14,13 @@ from benchmarks.perception.masks.frames import Frames
 from benchmarks.perception.probe import LinearProbe
 from benchmarks.perception.store import Tensors
 from benchmarks.perception.symbols import DistilledSymbols, name_crops
-from envgen.domain import Ints
-from leaderboard.migrations import CENTROID_NOTE
+from envgen.domain import Columns, Images, Ints
 
 
 class Frozen(FromMasks):
     """Position and velocity get unit spread, with one scale for both axes, as with `state`."""
 
-    notes = (CENTROID_NOTE,)
+    notes = ("Perception is frozen, and made easy by giving each slot its object's centroid.",)
 
     def learn(self, frames: Frames) -> Tensors:
         return (Tracker if self.lead else PatchAutoencoder).learn(frames, self.settings)
@@ -49,11 +48,11 @@ class Frozen(FromMasks):
         # The code says how far a shape's centroid lies from its centre. The velocity has no part in that.
         self._probed = [feature for feature in range(self.features) if feature not in velocity]
 
-    def encode(self, frames: Frames, rows: Ints) -> tuple[Tensor, Tensor]:
-        return self.encoder.encode(*frames.read_matched(rows), frames.objects, frames.step[rows])
+    def encode(self, pixels: Images, masks: Images, objects: int, step: Ints) -> tuple[Tensor, Tensor]:
+        return self.encoder.encode(pixels, masks, objects, step)
 
-    def slots(self, split: str, rows: Ints) -> Tensor:
-        return (self.encoded(split)["slots"][rows] - self.centre) / self.scale
+    def scaled(self, codes: Tensor) -> Tensor:
+        return (codes - self.centre) / self.scale
 
     def locate(self, slots: Tensor) -> Tensor:
         return self._probe(slots[..., self._probed])
@@ -62,7 +61,8 @@ class Frozen(FromMasks):
         assert isinstance(self.encoder, PatchAutoencoder)
         return self.encoder.decode(slots * self.scale + self.centre, self.dataset.spec["size"])
 
-    def moved(self, slots: Tensor, state: Tensor, step: Tensor) -> Tensor:
+    def moved(self, slots: Tensor, scenes: Columns, step: Tensor) -> Tensor:
+        """A block that has left the picture still has a centroid, which no drawing would give."""
         cell = self.dataset.spec["size"] // self.dataset.domain.layout.width
         return torch.cat([slots[..., :2] + cell * step / self.scale[:2], slots[..., 2:]], -1)
 

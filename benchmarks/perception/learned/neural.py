@@ -13,7 +13,7 @@ from benchmarks.perception.centroids.frozen import Frozen
 from benchmarks.perception.learned.contrastive import ContrastiveEncoder, MotionEncoder
 from benchmarks.perception.learned.resnet import SlotAutoencoder
 from benchmarks.perception.masks.base import PROBE_FRAMES, FromMasks
-from benchmarks.perception.masks.frames import Frames
+from benchmarks.perception.masks.frames import Frames, with_earlier
 from benchmarks.perception.probe import NetworkProbe
 from benchmarks.perception.settings import ENCODERS, encoders_for
 from benchmarks.perception.store import Tensors
@@ -47,7 +47,7 @@ class Neural(FromMasks):
 
         def read(ends: Tensor) -> list[Tensor]:
             rows = ends.numpy()[:, None] + np.arange(1 - network.frames, 1)
-            return list(map(torch.from_numpy, frames.read(self.recent(frames, rows))))
+            return list(map(torch.from_numpy, frames.read(with_earlier(rows, frames.step, self.lead))))
 
         reader, upcoming = ReadAhead(read, self.device), draw()
 
@@ -73,10 +73,6 @@ class Neural(FromMasks):
         self.centre, self.spread = weights["centre"].to(self.device), weights["spread"].to(self.device)
         self.features = len(self.centre)
 
-    def recent(self, frames: Frames, rows: Ints) -> Ints:
-        """(..., 1 + lead): the rows that each slot is made from. An episode's first frame stands twice."""
-        return rows[..., None] - np.minimum(np.arange(self.lead, -1, -1), frames.step[rows, None])
-
     def masked(self, pixels: Images | Tensor, masks: Images | Tensor, objects: int) -> Tensor:
         """(..., recent, size, size[, 3]) → (..., objects, 3 × recent, size, size), on the device."""
         # With channels last in memory, torch 2.13's strided 1 × 1 convolution can crash on a CPU.
@@ -89,28 +85,14 @@ class Neural(FromMasks):
         return (self.network(masked) - self.centre) / self.spread
 
     @torch.no_grad()
-    def encode(self, frames: Frames, rows: Ints) -> tuple[Tensor, Tensor]:
+    def encode(self, pixels: Images, masks: Images, objects: int, step: Ints) -> tuple[Tensor, Tensor]:
         slots, seen, batch = [], [], max(self.settings["batch"], ENCODED_AT_ONCE)
-        for start in range(0, len(rows), batch):
-            recent = self.recent(frames, rows[start : start + batch])
-            masked = self.masked(*frames.read_matched(recent), frames.objects)
+        for rows in np.split(np.arange(len(step)), range(batch, len(step), batch)):
+            recent = with_earlier(rows, step, self.lead)
+            masked = self.masked(pixels[recent], masks[recent], objects)
             slots.append(self.embed(masked).cpu())
             seen.append(masked[:, :, -3:].amax((2, 3, 4)).cpu() > 0)
         return torch.cat(slots), torch.cat(seen)
-
-    def slots(self, split: str, rows: Ints) -> Tensor:
-        return self.encoded(split)["slots"][rows]
-
-    @torch.no_grad()
-    def moved(self, slots: Tensor, state: Tensor, step: Tensor) -> Tensor:
-        """A slot depends on its own object alone, so each different one is drawn and encoded once."""
-        objects = torch.cat([state[..., :2] + step, state[..., 2:]], -1).flatten(0, 1)
-        distinct, which = objects.unique(dim=0, return_inverse=True)
-        codes = []
-        for part in distinct.split(self.settings["batch"]):
-            pixels, masks = self.dataset.domain.draw_alone(part.numpy())
-            codes.append(self.embed(self.masked(pixels[:, None], masks[:, None], 1))[:, 0].cpu())
-        return torch.cat(codes)[which].view_as(slots)
 
     def locate(self, slots: Tensor) -> Tensor:
         return self.probe(slots)

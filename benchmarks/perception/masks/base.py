@@ -12,13 +12,14 @@ from torch import Tensor
 
 from benchmarks.model import Symbols
 from benchmarks.perception.base import Perception
-from benchmarks.perception.masks.frames import Frames
+from benchmarks.perception.masks.frames import Frames, pictures, whole_episodes
 from benchmarks.perception.settings import encoder_settings
 from benchmarks.perception.store import Tensors, cached, digest, entry
 from benchmarks.perception.symbols import phrased, vocabulary
 from benchmarks.perception.training import repeatable
-from envgen.domain import Ints
+from envgen.domain import Columns, Images, Ints
 from envgen.progress import progress
+from envgen.storage.batch import frames as rows_of
 from envgen.storage.read import StoredDataset
 
 log = logging.getLogger(__name__)
@@ -63,11 +64,27 @@ class FromMasks(Perception):
         """Build the encoder, and set `features` and `roles`."""
 
     @abstractmethod
-    def encode(self, frames: Frames, rows: Ints) -> tuple[Tensor, Tensor]:
-        """For whole episodes: slots (rows, objects, features), and whether the masks show each object."""
+    def encode(self, pixels: Images, masks: Images, objects: int, step: Ints) -> tuple[Tensor, Tensor]:
+        """For whole episodes: codes (rows, objects, features), and whether the masks show each object."""
 
     @abstractmethod
     def distil(self, words: Mapping[str, list[str]]) -> Symbols: ...
+
+    def observe(self, scenes: Columns) -> Tensor:
+        """With the true masks, even where stored rows have Segment Anything's, which takes far too long."""
+        count, objects = scenes["state"].shape[:2]
+        step = scenes["step_idx"] if self.lead else np.zeros(count, int)
+        parts = (
+            (rows_of(scenes, rows), step[rows]) for rows in whole_episodes(step, self.dataset.spec["size"])
+        )
+        codes = [self.encode(*pictures(self.dataset.domain, some), objects, at)[0] for some, at in parts]
+        return self.scaled(torch.cat(codes))
+
+    def slots(self, split: str, rows: Ints) -> Tensor:
+        return self.scaled(self.encoded(split)["slots"][rows])
+
+    def scaled(self, codes: Tensor) -> Tensor:
+        return codes
 
     def symbols(self) -> Symbols:
         return self._symbols
@@ -108,8 +125,8 @@ class FromMasks(Perception):
         frames.prepare()
         parts = []
         with progress(f"Encoding the {frames.split} frames", len(frames)) as advance:
-            for rows in frames.batches():
-                parts.append(self.encode(frames, rows))
+            for rows in whole_episodes(frames.step, frames.size):
+                parts.append(self.encode(*frames.read_matched(rows), frames.objects, frames.step[rows]))
                 advance(len(rows))
         slots, seen = map(torch.cat, zip(*parts, strict=True))
         return {"slots": slots, "seen": seen}

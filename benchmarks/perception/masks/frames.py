@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from envgen.domain import Images, Ints
+from envgen.domain import Columns, Domain, Images, Ints
 from envgen.storage.read import StoredDataset
 
 PIXELS_AT_ONCE = 2**22
@@ -52,8 +52,19 @@ class Frames:
         for part in np.array_split(rows, min(len(rows), 1 + len(rows) * self.size**2 // PIXELS_AT_ONCE)):
             yield self.read(part)
 
-    def batches(self) -> list[Ints]:
-        """All rows, a few whole episodes at a time."""
-        starts = np.flatnonzero(self.step == 0)
-        _, first = np.unique(starts * self.size**2 // PIXELS_AT_ONCE, return_index=True)
-        return [np.arange(start, end) for start, end in pairwise([*starts[first], len(self)])]
+
+def whole_episodes(step: Ints, size: int) -> list[Ints]:
+    """All rows, a few whole episodes at a time."""
+    starts = np.flatnonzero(step == 0)
+    _, first = np.unique(starts * size**2 // PIXELS_AT_ONCE, return_index=True)
+    return [np.arange(start, end) for start, end in pairwise([*starts[first], len(step)])]
+
+
+def pictures(domain: Domain[Any], scenes: Columns) -> tuple[Images, Images]:
+    """Pixels and masks: those that the scenes come with, or else the domain's drawing of them."""
+    return (scenes["pixels"], scenes["masks"]) if "pixels" in scenes else domain.draw(scenes)
+
+
+def with_earlier(rows: Ints, step: Ints, lead: int) -> Ints:
+    """(..., lead + 1): each row after those before it. An episode's first frame stands for earlier ones."""
+    return rows[..., None] - np.minimum(np.arange(lead, -1, -1), step[rows, None])

@@ -6,6 +6,7 @@ from functools import cached_property
 from math import prod
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,14 +15,15 @@ from benchmarks.data.devices import ReadAhead, send
 from benchmarks.data.episodes import Episodes
 from benchmarks.data.windows import Windows
 from benchmarks.perception.base import Perception
-from benchmarks.perception.pixels.pictures import Boards, Pictures, as_shares
+from benchmarks.perception.masks.frames import with_earlier
+from benchmarks.perception.pixels.pictures import Pictures, as_shares, drawn
 from benchmarks.perception.pixels.probes import Probe, probe_frames, probe_slots
-from envgen.domain import Ints
+from envgen.domain import Columns, Ints
 from envgen.storage.read import StoredDataset
 
 log = logging.getLogger(__name__)
 
-NUMBERS_AT_ONCE, FRAMES_AT_ONCE = 3 * 2**18, 8
+NUMBERS_AT_ONCE = 3 * 2**18
 
 
 class Pixels(Perception):
@@ -39,7 +41,6 @@ class Pixels(Perception):
         self.image = 3 * (1 + self.lead), side, side
         self.at_once = min(512, max(1, NUMBERS_AT_ONCE // prod(self.image)))
         self._pictures = {split: Pictures(dataset, split, side, self.lead) for split in dataset.splits}
-        self._boards = Boards(dataset, side)
         self._probed: Episodes | None = None
         self._bad_decoder = False
 
@@ -55,29 +56,18 @@ class Pixels(Perception):
         self._probed = probed_on
         self.decodes = bool(self.frame) or self._has_decoder(probed_on)
 
+    def observe(self, scenes: Columns) -> Tensor:
+        rows = np.arange(len(scenes["state"]))
+        planes = drawn(self.dataset.domain, scenes, self.image[1])
+        if self.lead:
+            planes = planes[with_earlier(rows, scenes["step_idx"], self.lead)].flatten(1, 2)
+        episode = torch.from_numpy(scenes["episode_idx"]).long()
+        return self._slots(planes.__getitem__, turns(episode, episode * len(rows) + torch.from_numpy(rows)))
+
     def slots(self, split: str, rows: Ints) -> Tensor:
-        pictures = self._pictures[split]
-        if self.frame:
-            return as_shares(pictures(rows)).flatten(1)[:, None]
-        return self._encode(
-            lambda some: as_shares(send(pictures(rows[some.numpy()]), self.device)),
-            turns(pictures.episode[rows], torch.from_numpy(rows)),
-        )
-
-    def distances(
-        self, predicted: Tensor, episodes: Episodes, index: Tensor, step: Tensor, movers: Tensor
-    ) -> Tensor:
-        if not self.frame:
-            return super().distances(predicted, episodes, index, step, movers)
-        parts = (
-            each.split(FRAMES_AT_ONCE) for each in (predicted[:, 0], episodes.state[index], step, movers)
-        )
-        return torch.cat(list(map(self._boards.distances, *parts)))
-
-    def boards(self, episodes: Episodes, index: Tensor, step: Tensor, movers: Tensor) -> Tensor:
-        pictures = self._boards(episodes.state[index], step, movers)
-        turn = episodes.turns(index)
-        return torch.stack([self._encode(board.__getitem__, turn) for board in pictures.unbind(1)], 1)
+        stored = self._pictures[split]
+        turn = turns(stored.episode[rows], torch.from_numpy(rows))
+        return self._slots(lambda some: stored(rows[some.numpy()]), turn)
 
     def locate(self, slots: Tensor) -> Tensor:
         return self._probe(slots)
@@ -115,8 +105,13 @@ class Pixels(Perception):
         assert self._probed is not None
         return self.slots(self._probed.split, self._probed.rows[index.numpy()])
 
-    def _encode(self, pictures: Callable[[Tensor], Tensor], turn: Tensor) -> Tensor:
-        return self._caller.ask("encode", lambda rows: [pictures(rows)], turn, ("slots", "features"))
+    def _slots(self, pictures: Callable[[Tensor], Tensor], turn: Tensor) -> Tensor:
+        """`pictures` gives those of some rows, in bytes."""
+        if self.frame:
+            return as_shares(pictures(torch.arange(len(turn)))).flatten(1)[:, None]
+        return self._caller.ask(
+            "encode", lambda rows: [as_shares(send(pictures(rows), self.device))], turn, ("slots", "features")
+        )
 
 
 class PixelWindows(Windows):

@@ -1,18 +1,20 @@
 """Hand-written perfect and trivial models of every kind, from pixels."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import torch
 
 import benchmarks
 import envgen
+from benchmarks.caller import Caller
 from benchmarks.evaluator.choices import candidates, share_of_first
 from benchmarks.metrics.matching import distances
 from benchmarks.perception import describe, perceive
 from benchmarks.perception.episodes import PerceivedEpisodes
+from benchmarks.runs.plan import plan
+from benchmarks.runs.request import Request
 from envgen.specs import make_domain
+from envgen.storage.batch import frames
 from envgen.storage.read import open_dataset
 
 OPTIONS = {"composition": "sticky", "objects": 5, "grid": 5, "size": 40}
@@ -200,29 +202,38 @@ def test_a_drawn_board_is_the_picture_that_the_model_would_get(board, side):
     settings = describe("pixels", dataset.domain, "smoke", {"side": side}, False, None)
     perception = perceive("pixels", dataset, settings, torch.device("cpu"), None)
     episodes = PerceivedEpisodes(perception, "val")
-    perception.follow(SimpleNamespace(encode=lambda pixels: pixels.flatten(1)[:, None]), episodes)
+    perception.follow(Caller(Base(None), "cpu"), episodes)
     index = (episodes.remaining > 0).nonzero()[:, 0]
-    moved = (episodes.state[index + 1] != episodes.state[index]).any(-1)
-    steps = torch.tensor(DOMAIN.layout.moves).float()[episodes.action_id[index] % 4]
-    drawn = perception.boards(episodes, index, steps, moved[:, None])[:, 0]
-    assert (drawn - episodes.slots_at(index + 1)).abs().max() <= (0 if side == 40 else 1.01 / 255)
+    assert perception.observe(episodes.scenes(index)).equal(episodes.slots_at(index))
 
-    movers, frames = candidates(moved, moved)[:9], torch.rand(9, 1, 3 * side**2) / 5
-    by_drawing = perception.distances(frames, episodes, index[:9], steps[:9], movers)
-    perception.follow(Base(None), episodes)
-    assert torch.allclose(
-        perception.distances(frames, episodes, index[:9], steps[:9], movers).float(), by_drawing, 1e-3
-    )
-    perception.follow(SimpleNamespace(encode=lambda pixels: pixels.flatten(1)[:, None]), episodes)
 
-    # In a row at the top, the first block goes north off the grid, or east under the second.
-    episodes.state[0, :, :2] = torch.tensor([[0.0, column] for column in range(5)])
-    first = torch.eye(5).bool()[None, :1].expand(2, -1, -1)
-    gone, covered = perception.boards(
-        episodes, torch.zeros(2).long(), torch.tensor([[-1.0, 0], [0, 1]]), first
-    )
-    assert gone.equal(covered)
-    assert side != 40 or gone.view(3, 40, 40).equal(draw(episodes.state[:1, 1:])[0])
+def test_a_block_off_the_grid_is_not_drawn_and_a_later_one_covers_an_earlier():
+    row = torch.stack([block(shape, shape) for shape in range(5)])
+    row[:, 1] = torch.arange(5)
+    gone, covered = row.clone(), row.clone()
+    gone[0, 0], covered[0, 1] = -1, 1
+    assert draw(gone[None]).equal(draw(row[None, 1:])) and draw(covered[None]).equal(draw(row[None, 1:]))
+
+
+@pytest.mark.parametrize(
+    ("task", "observation", "settings"),
+    [
+        ("blocks-sticky-3", "state", {}),
+        ("blocks-sticky-3", "masks", {}),
+        ("blocks-sticky-3", "masks", {"perception.encoder": "autoencoder"}),
+        ("particles", "masks", {}),
+        ("particles", "masks", {"perception.encoder": "motion"}),
+        ("particles", "pixels", {}),
+    ],
+)
+def test_a_scene_is_observed_as_its_stored_row_is(task, observation, settings):
+    perception = plan(Request("copy", task, None, observation, "smoke", settings=settings)).perception()
+    perception.follow(Caller(Base(None), "cpu"), PerceivedEpisodes(perception, "val"))
+    columns = perception.dataset.columns("val")
+    rows = np.flatnonzero(columns["episode_idx"] < 2)
+    seen = rows[columns["step_idx"][rows] >= perception.lead]
+    live = perception.observe(frames(columns, rows))
+    assert torch.allclose(live[seen], perception.slots("val", seen), atol=1e-4)
 
 
 @pytest.mark.parametrize("encoder", ["autoencoder", "resnet"])

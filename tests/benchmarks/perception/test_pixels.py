@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import benchmarks
+from benchmarks.caller import Caller
 from benchmarks.metrics.matching import align
 from benchmarks.model import Diverged
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -64,4 +65,7 @@ def test_the_probe_finds_a_set_of_positions_in_any_stored_order():
 def test_a_faulty_encoder_is_named(data, see, encode, error, message):
     perception = see(data("blocks"), "pixels")
     with pytest.raises(error, match=message):
-        perception.follow(SimpleNamespace(encode=encode), PerceivedEpisodes(perception, "train"))
+        perception.follow(
+            Caller(SimpleNamespace(encode=encode), "cpu"), PerceivedEpisodes(perception, "train")
+        )
+        perception.slots("train", np.arange(2))
