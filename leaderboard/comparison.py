@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.selection import plain
+from leaderboard.selection import plain, spellings
 from leaderboard.statistics.differences import Difference
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
@@ -21,36 +22,36 @@ class Line:
 
 
 def compare(tables: Sequence[Table], first: str, second: str) -> list[Line]:
-    """A line for each table's headline, and one for each of its shifts."""
-    found = [{table: row for table in tables if (row := _named(table, name))} for name in (first, second)]
-    for name, rows in zip((first, second), found, strict=True):
-        if not rows:
+    """A line for each table's headline and each of its shifts, for every pair of rows that the names give."""
+    found = [{table: rows for table in tables if (rows := _named(table, name))} for name in (first, second)]
+    for name, by_table in zip((first, second), found, strict=True):
+        if not by_table:
             known = ", ".join(sorted({row.name for table in tables for row in table.rows}))
             raise LeaderboardError(f"No record has the model {name!r}. Choose from: {known}.")
-    lines = []
-    for table in filter(found[1].__contains__, found[0]):
-        own, other = found[0][table], found[1][table]
-        if own is other:
-            raise LeaderboardError(f"{first!r} and {second!r} are the same row. Name two models.")
-        for shift, metric in ((None, table.headline), *table.shifts(table.headline).items()):
-            lines.append(
-                Line(table, (own, other), metric, shift, own.against(other, metric, table.direction))
-            )
+    shared = [table for table in found[0] if table in found[1]]
+    if shared and all(found[0][table] == found[1][table] for table in shared):
+        raise LeaderboardError(f"{first!r} and {second!r} are the same row. Name two models.")
+    lines = [
+        Line(table, (own, other), metric, shift, own.against(other, metric, table.direction))
+        for table in shared
+        for own, other in product(found[0][table], found[1][table])
+        if own is not other
+        for shift, metric in ((None, table.headline), *table.shifts(table.headline).items())
+    ]
     if not lines:
         own_tables, other_tables = ("; ".join(table.title for table in rows) for rows in found)
         raise LeaderboardError(f"No table has both. {first} has: {own_tables}. {second} has: {other_tables}.")
     return lines
 
 
-def _named(table: Table, name: str) -> Row | None:
-    """By the name that the table shows. Without a `#key`, the row that stands for the model, and without
-    `(yours)`, the user's only where there is no published one."""
+def _named(table: Table, name: str) -> list[Row]:
+    """The row that the table shows under this name, or else the one that stands for the model, or else all
+    that fit. Without `(yours)`, a name means the user's rows only where there is no published one."""
     wanted = plain(name)
-    if exact := next((row for row in table.rows if plain(row.name) == wanted), None):
+    if exact := [row for row in table.rows if plain(row.name) == wanted]:
         return exact
-    for yours in (False, True):
-        for (entrant, label), rows in table.namesakes.items():
-            names = {plain(f"{each}[{label}]" if label else each) for each in (entrant, rows[0].first.model)}
-            if rows[0].yours == yours and wanted in names:
-                return table.representative(entrant, label)
-    return None
+    rows = [row for row in table.rows if wanted in map(plain, spellings(row))]
+    rows = [row for row in rows if not row.yours] or rows
+    standing = [row for row in rows if row is table.representative(row.entrant, row.first.label or None)]
+    # A model that has only been run at changed settings has no row that could speak for the others.
+    return [row for row in standing if not row.overrides] or rows

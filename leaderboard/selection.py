@@ -1,10 +1,12 @@
 """What the user chose to see: tasks, observations, models and metrics, and the models' display names."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from leaderboard.errors import LeaderboardError
+from leaderboard.statistics.names import assignments, bracketed
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
 
@@ -27,39 +29,86 @@ def plain(name: str) -> str:
     return re.sub(r"\s", "", name).casefold()
 
 
+def spellings(row: Row) -> list[str]:
+    """The ways of naming a row's variant, the most exact first. All but its model may be left out."""
+    overrides = assignments(row.overrides)
+    endings = bracketed([*overrides, *row.marks]), bracketed(overrides), ""
+    stems = row.entrant + row.tag, row.first.model + row.tag
+    return [stem + ending + code for code in (row.code, "") for ending in endings for stem in stems]
+
+
 def of_models(rows: Sequence[Row], asked: Sequence[str], variants: bool) -> list[Row]:
-    """`comet [paper]` names one variant. `comet` names all or, without `variants`, the unlabelled one."""
-    chosen = set() if asked else set(rows)
-    for name in asked:
-        exact = [row for row in rows if plain(name) in map(plain, _exact_names(row))]
-        every = [row for row in rows if plain(name) in map(plain, (row.first.model, row.entrant))]
-        if not exact and not every:
-            known = sorted({row.first.model + row.tag * ("[" in name) for row in rows})
-            raise LeaderboardError(f"No record has the model {name!r}. Choose from: {', '.join(known)}.")
-        chosen.update((every or exact) if variants else (exact or every))
+    """`comet [paper]` names one variant. `comet` names all or, without `variants`, the unlabelled ones."""
+    if not asked:
+        return list(rows)
+    exact, every = defaultdict(list), defaultdict(list)
+    for row in rows:
+        for name in spellings(row):
+            exact[plain(name)].append(row)
+        for name in (row.first.model, row.entrant):
+            every[plain(name)].append(row)
+    named = {**exact, **every} if variants else {**every, **exact}
+    chosen = set()
+    for name in _rejoined(asked, named):
+        if plain(name) not in named:
+            known = {_own_title(row) if re.search(r"[\[(]", name) else row.first.model for row in rows}
+            raise LeaderboardError(
+                f"No record has the model {name!r}. Choose from: {', '.join(sorted(known))}."
+            )
+        chosen.update(named[plain(name)])
     return [row for row in rows if row in chosen]
+
+
+def _rejoined(pieces: Sequence[str], known: Collection[str]) -> Iterator[str]:
+    """The names in a list that was split at every comma, even those inside a label or its overrides."""
+    while pieces:
+        joined = [",".join(pieces[:count]) for count in range(1, len(pieces) + 1)]
+        closed = (name for name in joined if sum(map(name.count, "[(")) <= sum(map(name.count, "])")))
+        name = next((name for name in reversed(joined) if plain(name) in known), next(closed, joined[-1]))
+        pieces = pieces[joined.index(name) + 1 :]
+        if name.strip():
+            yield name.strip()
 
 
 def rename(rows: Sequence[Row], names: Mapping[str, str]) -> None:
     """A key is a model, or a row as a table names it. The most exact one counts."""
+    if not names:
+        return
     given = {plain(name): text for name, text in names.items()}
     known: set[str] = set()
     for row in rows:
         model, yours = row.first.model, row.entrant.removeprefix(row.first.model)
+        stems = model, row.entrant, model + row.tag, row.entrant + row.tag
         # What is kept of the row's own name, after the text that each way of naming it replaces.
-        kept = dict.fromkeys(_exact_names(row), "") | {model + row.tag: yours}
+        kept = {name: "" if name.startswith(row.entrant) else yours for name in spellings(row)}
         kept |= {row.entrant: row.tag, model: yours + row.tag}
-        known |= {row.entrant, row.entrant + row.tag}
-        row.alias = next((given[plain(name)] + kept[name] for name in kept if plain(name) in given), "")
+        known.update(map(plain, kept))
+        if name := next((name for name in kept if plain(name) in given), None):
+            row.alias = given[plain(name)] + kept[name]
+            row.alias_has_overrides = bool(row.overrides) and name.removesuffix(row.code) not in stems
     for name in names:
-        if plain(name) not in map(plain, known):
-            raise LeaderboardError(
-                f"No record has the model {name!r}. Choose from: {', '.join(sorted(known))}."
-            )
+        if plain(name) not in known:
+            choices = sorted({each for row in rows for each in (row.entrant, _own_title(row))})
+            raise LeaderboardError(f"No record has the model {name!r}. Choose from: {', '.join(choices)}.")
+    _keep_apart(rows)
 
 
-def _exact_names(row: Row) -> list[str]:
-    return [f"{row.entrant}{row.tag} #{row.first.key[:6]}", row.entrant + row.tag, row.first.model + row.tag]
+def _keep_apart(rows: Sequence[Row]) -> None:
+    """Where one text would stand for several models or variants, it is followed by what it replaced."""
+
+    def replaced(row: Row) -> str:
+        return row.entrant + row.tag + bracketed(assignments(row.overrides)) * row.alias_has_overrides
+
+    meanings = defaultdict(set)
+    for row in rows:
+        meanings[row.stem].add(replaced(row))
+    for row in rows:
+        if row.alias and len(meanings[row.alias]) > 1:
+            row.alias += bracketed([replaced(row)])
+
+
+def _own_title(row: Row) -> str:
+    return row.entrant + row.tag + bracketed(assignments(row.overrides))
 
 
 def current(tables: Sequence[Table]) -> list[Table]:

@@ -72,6 +72,8 @@ def leaderboard(out: Path, **choices: Any) -> None:
     with _input_errors():
         one_table = bool(choices["metrics"])
         board = _board(**choices, variants=not one_table, gaps=not one_table)
+        if one_table:
+            _name_replaced_tables(board)
         # Writing comes first because a closed pipe, as after `| head`, ends the command.
         try:
             site, *others = publish(board, out)
@@ -95,7 +97,10 @@ def leaderboard(out: Path, **choices: Any) -> None:
     metavar="FILE",
     help="A .pdf, .svg or .png.  [default: KIND.pdf]",
 )
-def plot(kind: str, metric: str | None, option: str | None, out: Path | None, **choices: Any) -> None:
+@click.option("--force", is_flag=True, help="Replace --out even if it is not a figure of this command.")
+def plot(
+    kind: str, metric: str | None, option: str | None, out: Path | None, force: bool, **choices: Any
+) -> None:
     """Draw a figure from the records in RESULTS (default: runs), with a panel for each table.
 
     The kinds are scores by shift, adaptation curves, training curves, and a score against an option.
@@ -108,8 +113,9 @@ def plot(kind: str, metric: str | None, option: str | None, out: Path | None, **
         )
     out = out or Path(f"{kind}.pdf")
     with _input_errors():
-        plots.file_format(out)
+        plots.check_destination(out, force)
         board = _board(**choices, variants=kind == "option", gaps=False)
+        _name_replaced_tables(board)
         plots.save(plots.panels(board, kind, metric, option), out)
     click.echo(f"Wrote {out}.", err=True)
 
@@ -139,8 +145,8 @@ def compare(
     if as_json:
         click.echo(json.dumps(list(map(comparisons.as_json, lines)), indent=1))
         return
-    for _, of_table in groupby(lines, lambda line: line.table):
-        print_grid(comparisons.comparison_grid(list(of_table)), Console())
+    for _, of_pair in groupby(lines, lambda line: line.rows):
+        print_grid(comparisons.comparison_grid(list(of_pair)), Console())
 
 
 @click.command()
@@ -183,7 +189,7 @@ def _board(
         _current(),
         published=published,
         tasks=_names(tasks),
-        models=_names(models),
+        models=models.split(",") if _names(models) else [],
         observations=_names(observations),
         metrics=_names(metrics),
         names=dict(map(_display_name, names)),
@@ -194,6 +200,14 @@ def _board(
     if not board.tables:
         raise LeaderboardError("No usable record is left. Make a new one with `bench run --model copy`.")
     return board
+
+
+def _name_replaced_tables(board: "Board") -> None:
+    from leaderboard.selection import current
+
+    kept = current(board.tables)
+    for table in (table for table in board.tables if table not in kept):
+        click.echo(printable(f"Left out {table.title}: the task has a current table."), err=True)
 
 
 def _current() -> "Versions":
@@ -226,8 +240,8 @@ def _names(listed: str) -> list[str]:
 
 
 def _display_name(given: str) -> tuple[str, str]:
-    # A label in brackets may itself hold an equals sign.
-    if not (match := re.fullmatch(r"((?:[^=[]|\[[^]]*])+)=(.*\S.*)", given, re.DOTALL)):
+    # A label or a list of overrides may itself hold an equals sign.
+    if not (match := re.fullmatch(r"((?:\[[^]]*]|\([^)]*\)|[^=[])+)=(.*\S.*)", given, re.DOTALL)):
         raise InputError(f"--name {printable(given)} names no model or no text. Write it as cswm=C-SWM.")
     return match[1].strip(), match[2].strip()
 

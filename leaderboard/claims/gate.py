@@ -1,7 +1,8 @@
 """The learning gate: a verdict may rest only on a model that beats the best trivial reference."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from leaderboard.records.learning import TRIVIAL
 from leaderboard.records.metrics import Direction
@@ -15,21 +16,32 @@ YARDSTICKS: dict[str, tuple[str, Direction]] = {
 }
 """By protocol, the metric on which a model must beat the reference."""
 
-Cause = Literal["did not learn", "diverged", "one seed", "no reference", "superseded"]
+Cause = Literal["did not learn", "diverged", "one seed", "no reference", "superseded", "leaked", "changed"]
+INCIDENTAL = {"perception.sam_checkpoint"}
+"""An override that only says where the weights of Segment Anything lie."""
 
 
 @dataclass(frozen=True)
 class Shortfall:
-    """Why the records do not show that a row's model learned."""
+    """Why the records do not show that the model of a claim learned."""
 
     row: Row
     cause: Cause
-    metric: str
+    metric: str = ""
     reference: Row | None = None
 
     @property
     def lacks_records(self) -> bool:
-        return self.cause in ("one seed", "no reference", "superseded")
+        return self.cause not in ("did not learn", "diverged")
+
+
+def stand_in(row: Row, settings: Mapping[str, Any]) -> Shortfall | None:
+    """None if the row has not leaked, and is of the plain model with only these `settings` changed."""
+    if row.leak:
+        return Shortfall(row, "leaked")
+    further = row.first.overrides.keys() - settings.keys() - INCIDENTAL
+    other = any(row.first.settings.get(name, value) != value for name, value in settings.items())
+    return Shortfall(row, "changed") if further or other or row.trained_elsewhere else None
 
 
 def shortfall(table: Table, row: Row) -> Shortfall | None:
@@ -37,7 +49,8 @@ def shortfall(table: Table, row: Row) -> Shortfall | None:
     metric, direction = YARDSTICKS[table.first.protocol]
     if row.diverged:
         return Shortfall(row, "diverged", metric)
-    references = [each for each in map(table.representative, TRIVIAL) if each and metric in each.scores]
+    references = [each for each in map(table.representative, TRIVIAL) if each and not each.leak]
+    references = [each for each in references if metric in each.scores]
     if not references or metric not in row.scores:
         return Shortfall(row, "no reference", metric)
     best = max(references, key=lambda each: merit(each.scores[metric].mean, direction))

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from leaderboard.claims.gate import Shortfall, shortfall
+from leaderboard.claims.gate import Shortfall, shortfall, stand_in
 from leaderboard.records.metrics import Direction, declared
 from leaderboard.statistics.differences import Difference, difference
 from leaderboard.statistics.intervals import Estimate
@@ -18,6 +18,8 @@ Verdict = Literal["reproduced", "not reproduced", "inconclusive", "not tested"]
 IN_THE_CLAIM: dict[str, Outcome] = {"better": "agrees", "worse": "disagrees", "equivalent": "equivalent"}
 PAPER = "paper"
 """The label of a model in its paper's form. In the form with our changes it has none."""
+ABLATIONS = {"no-warm-start": {"warm_start": 0}, "horizon-1": {"horizon": 1}}
+"""By the end of a label, the settings that it stands for."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Side:
 
     def label(self, form: str | None) -> str | None:
         return "-".join(filter(None, (form, self.ablation))) or None
+
+    def settings(self, form: str | None) -> dict[str, Any]:
+        return {"form": form or "improved", **(ABLATIONS[self.ablation] if self.ablation else {})}
 
     def title(self, row: Row | None, form: str | None) -> str:
         label = self.label(form)
@@ -223,8 +228,12 @@ def _compare(claim: Claim, form: str | None, table: Table) -> list[Evidence]:
             row.measure(side.value) if row else None for side, row in zip(sides, rows, strict=True)
         )
         test = _test(claim, comparison, *rows)
-        gated = [row for side, row in zip(sides, rows, strict=True) if row and side.must_learn]
-        shortfalls = tuple(filter(None, (shortfall(table, row) for row in gated)))
+        causes = (
+            stand_in(row, side.settings(form)) or (shortfall(table, row) if side.must_learn else None)
+            for side, row in zip(sides, rows, strict=True)
+            if row
+        )
+        shortfalls = tuple(dict.fromkeys(filter(None, causes)))
         found.append(Evidence(table.task, table, comparison, form, rows, scores, test, shortfalls))
     return found
 

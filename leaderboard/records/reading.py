@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.record import FORMAT_VERSION, Record
+from leaderboard.record import FORMAT_VERSION, SEED, Record
 from leaderboard.records.checks import Versions, objections
 from leaderboard.records.finding import find_json
 
@@ -36,7 +36,7 @@ def read(results: Path, current: Versions) -> Reading:
     """Every usable record in a folder, or in one file. A run that appears twice counts once."""
     found = find_json(results)
     reading = Reading({}, [Fault(path, f"unreadable: {why}") for path, why in found.unreadable.items()])
-    runs: dict[tuple[str, int], Path] = {}
+    runs: dict[tuple[str, int], dict[Path, Record]] = defaultdict(dict)
     rows: dict[str, dict[Path, Any]] = defaultdict(dict)
     for path in found.files:
         try:
@@ -45,20 +45,22 @@ def read(results: Path, current: Versions) -> Reading:
             reading.faults.append(Fault(path, str(error)))
             continue
         key = record.key
+        others = runs[key, record.seed]
         if reasons := list(objections(record, current)):
             reading.faults.append(Fault(path, "; ".join(reasons[:3])))
-        elif (first := runs.setdefault((key, record.seed), path)) != path:
+        elif first := next((each for each in others if others[each].is_repeated_by(record)), None):
             reason = f"duplicate: the same run and seed as {first.relative_to(results)}"
             reading.faults.append(Fault(path, reason))
         else:
-            reading.records[path] = record
-            rows[key][path] = {"settings": record.settings, "perception": record.perception}
+            reading.records[path] = others[path] = record
+            by_seed = {name: value for name, value in record.overrides.items() if SEED in str(value)}
+            rows[key][path] = {"settings": record.settings | by_seed, "perception": record.perception}
     for seeds in rows.values():
         _leave_out_dissenters(reading, seeds, "the other seeds of its row; a new default needs a new version")
     for path in found.hidden:
         with suppress(LeaderboardError):
             record = parse(path)
-            if (record.key, record.seed) not in runs:
+            if not runs[record.key, record.seed]:
                 reading.faults.append(Fault(path, "hidden: its name or its folder's begins with a dot"))
     return reading
 
@@ -87,7 +89,10 @@ def _leave_out_dissenters(reading: Reading, described: Mapping[Path, Any], other
     first, *rest = described.values()
     if all(each == first for each in rest):
         return
-    fields = {path: dict(_leaves(content)) for path, content in described.items()}
+    fields = {
+        path: {name: json.dumps(value) for name, value in leaves(content)}
+        for path, content in described.items()
+    }
     votes: dict[str, Counter[str]] = defaultdict(Counter)
     for name, value in chain.from_iterable(each.items() for each in fields.values()):
         votes[name][value] += 1
@@ -97,12 +102,13 @@ def _leave_out_dissenters(reading: Reading, described: Mapping[Path, Any], other
             del reading.records[path]
 
 
-def _leaves(content: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def leaves(content: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values of nested fields, by their dotted names."""
     for name, value in content.items():
         if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{name}.")
+            yield from leaves(value, f"{prefix}{name}.")
         else:
-            yield prefix + name, json.dumps(value)
+            yield prefix + name, value
 
 
 def no_records(results: Path) -> LeaderboardError:

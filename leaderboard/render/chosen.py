@@ -7,34 +7,34 @@ from leaderboard.render import remarks
 from leaderboard.render.grids import ARROWS, DIVERGED, Cell, Grid, column_notation, marked, notes, score_cell
 from leaderboard.render.notation import GAP, span
 from leaderboard.statistics.rows import Row
-from leaderboard.statistics.tables import Table
+from leaderboard.statistics.tables import Table, newest
 
 
 def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
     if not columns:
         return None
-    lines: dict[tuple[str, str], dict[Table, Row]] = defaultdict(dict)
+    lines: dict[str, dict[Table, Row]] = defaultdict(dict)
     for table in columns:
         for row in table.rows:
-            # The row that stands for a model shares its line with that model's rows in the other tables.
-            stands = row is table.representative(row.entrant, row.first.label or None)
-            lines[row.entrant + row.tag, "" if stands else row.first.key][table] = row
+            # Of several versions, the newest shares its line with the model's rows in the other tables.
+            leads = not row.ambiguous or row is newest(
+                [each for each in table.rows if each.title == row.title]
+            )
+            lines[row.title if leads else row.name][table] = row
     forms = {
         (table, metric): column_notation(table, metric)
         for table, metrics in columns.items()
         for metric in metrics
     }
     body = []
-    for (_, key), rows in sorted(lines.items(), key=lambda line: _falls_short(line[1])):
+    for name, rows in sorted(lines.items(), key=lambda line: _bars(line[1])):
         cells = []
         for (table, metric), form in forms.items():
             own = rows.get(table)
             cell = score_cell(table, own, metric, form, bool(own.diverged), True) if own else Cell(GAP)
             cells.append(marked(cell, own) if metric == columns[table][0] else cell)
         counts = [len(row.records) for row in rows.values()]
-        body.append(
-            [Cell(_name(next(iter(rows.values())), bool(key))), Cell(span(counts), min(counts)), *cells]
-        )
+        body.append([Cell(name), Cell(span(counts), min(counts)), *cells])
 
     # What all columns share goes into the title, and the rest into their heads.
     described = [_parts(table, metric) for table, metric in forms]
@@ -51,8 +51,7 @@ def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
         *([f"A shift's column gives the {' or '.join(by_shift)} on that shift."] if by_shift else []),
         "Bold marks the rows that no other beats in a t test, where the best mean beats another row.",
         *([DIVERGED] if any(row.diverged for table in columns for row in table.rows) else []),
-        *remarks.on_versions(shown),
-        *remarks.on_mastery(shown),
+        *remarks.on_rows(shown),
         *notes(shown),
     ]
     return Grid(
@@ -64,15 +63,8 @@ def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
     )
 
 
-def _falls_short(rows: Mapping[Table, Row]) -> bool:
-    return any(row.short_of_mastery for row in rows.values())
-
-
-def _name(row: Row, has_namesakes: bool) -> str:
-    if row.alias or not has_namesakes:
-        return row.title
-    options = (f"{name}={value!s:.30}" for name, value in row.first.overrides.items())
-    return ", ".join([row.title, *options]) if row.first.overrides else row.name
+def _bars(rows: Mapping[Table, Row]) -> tuple[bool, bool]:
+    return any(row.leak for row in rows.values()), any(row.short_of_mastery for row in rows.values())
 
 
 def _parts(table: Table, metric: str) -> tuple[str, ...]:

@@ -13,7 +13,8 @@ HOW_TO_JUDGE = (
     "Each claim is judged on the models as their papers describe them, and again with our changes. A claim "
     "is a list of comparisons, each of which is a t test. A comparison counts only if each learned model in "
     "it, other than an ablated one, is of its current version and beats the best trivial reference of its "
-    "table. Otherwise it is untested. "
+    "table, and if no model in it has leaked scores or further changes to its settings. Otherwise it is "
+    "untested. "
     "The claim is reproduced if every comparison counts and agrees with the paper. It is not reproduced if "
     "one that counts disagrees, or shows a difference too small to matter (0.01 of an accuracy, or 5% of an "
     "error), after Holm's correction within the claim. It is not tested if no comparison counts, and "
@@ -39,6 +40,8 @@ CAUSES: dict[Cause, str] = {
     "one seed": "{model} cannot be tested against {reference} (a test needs two seeds of each)",
     "no reference": "{model} cannot be tested (its table has no trivial reference to beat on {metric})",
     "superseded": "{model} has only runs of an earlier version",
+    "leaked": "{model} was told what it is tested on",
+    "changed": "{model} was not trained with the settings that the claim is about",
 }
 BRIEFLY: dict[Cause, str] = {
     "did not learn": "{model} did not learn",
@@ -46,6 +49,8 @@ BRIEFLY: dict[Cause, str] = {
     "one seed": "too few seeds",
     "no reference": "no reference",
     "superseded": "earlier version of {model}",
+    "leaked": "leaked scores",
+    "changed": "other settings",
 }
 EARLIER = (
     "Its only runs are from an earlier version of the tasks or of the evaluator, and those decide nothing."

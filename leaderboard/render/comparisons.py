@@ -24,11 +24,16 @@ def as_json(line: Line) -> dict[str, Any]:
         "difference": found and found.mean,
         "outcome": found.outcome if found else "undecided",
         **{name: getattr(found, name, None) for name in figures},
+        "overrides": [row.first.overrides for row in line.rows],
+        "trained_elsewhere": [row.trained_elsewhere for row in line.rows],
+        "pretrained_on": [row.first.pretrained_on for row in line.rows],
+        "earlier_files": [row.earlier_files for row in line.rows],
+        "leak": [row.leak for row in line.rows],
     }
 
 
 def comparison_grid(lines: Sequence[Line]) -> Grid:
-    """The lines of one table."""
+    """The lines of one pair of rows."""
     table, (own, other), test = lines[0].table, lines[0].rows, lines[0].difference
     unit = "folds" if table.first.folds > 1 else "seeds"
     first, second = (row.name + remarks.mark(row) for row in (own, other))
@@ -43,7 +48,7 @@ def comparison_grid(lines: Sequence[Line]) -> Grid:
         caption += f"Welch's t test on {test.counts[0]} and {test.counts[1]} {unit}."
     if test and not all(test.complete):
         caption += " A row with a seed that gave no score cannot be better or equivalent."
-    caption = " ".join([caption, *remarks.on_versions((own, other)), *remarks.on_mastery((own, other))])
+    caption = " ".join([caption, *remarks.on_rows((own, other))])
     body = [[Cell(text) for text in (line.shift or "all", *_figures(line.difference))] for line in lines]
     head = ["shift", "outcome", "difference", "95% interval", "p", f"{unit} needed"]
     return Grid(table.title, caption, head, body)

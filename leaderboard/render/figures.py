@@ -173,7 +173,7 @@ def shifts(table: Table, metric: str) -> Figure | None:
 def series(row: Row, points: Mapping[int, Estimate]) -> Series:
     name = f"{row.name} ({row.seeds} seeds)" if row.diverged else row.name
     models = list(WORDS["models"])
-    own = row.entrant in models and not row.tag and not row.ambiguous
+    own = row.entrant in models and not (row.tag or row.overrides or row.marks or row.ambiguous)
     return Series(name, dict(points.items()), row.reference, models.index(row.entrant) if own else None)
 
 

@@ -14,10 +14,6 @@ WORDS = tomllib.loads(files("leaderboard.render").joinpath("glossary.toml").read
 
 def of_row(row: Row) -> str:
     label = WORDS["labels"].get(row.first.label)
-    if row.first.overrides and not label:
-        label = (
-            f"Run with {', '.join(f'{name}={value!s:.40}' for name, value in row.first.overrides.items())}."
-        )
     return " ".join(filter(None, (WORDS["models"].get(row.first.model), label)))
 
 

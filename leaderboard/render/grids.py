@@ -105,10 +105,10 @@ def caption(table: Table) -> str:
             "Earlier: the task or the evaluator has had a new version since, so these scores cannot be "
             "compared with current ones."
         )
-    sentences += remarks.on_versions(table.rows)
-    sentences += remarks.on_mastery(table.rows)
-    if table.ranked and table.none_mastered:
-        sentences.append("No model has mastered training, so the references are not ranked either.")
+    sentences += remarks.on_rows(table.rows)
+    if table.ranked and table.all_barred:
+        failing = "can be ranked" if any(row.leak for row in table.rows) else "has mastered training"
+        sentences.append(f"No model {failing}, so the references are not ranked either.")
     if table.unanswerable:
         sentences.append(
             "Not answerable: a wrong rule fits all of training and fails on held-out steps. "
@@ -167,10 +167,10 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
     sentences = [
         f"By each task's headline ({', '.join(headlines)}), without labelled variants.",
         f"Task version {versions}, budget {shared.budget}, simulator back end {backends}.",
-        *remarks.on_versions(rows),
-        *remarks.on_mastery(rows),
+        *remarks.on_rows(rows),
         "A model with a gap has no mean rank, and is listed after those with more tasks.",
         *(["A task whose training it has not mastered counts as a gap."] if falls_short else []),
+        *(["A task with leaked scores counts as a gap."] if any(row.leak for row in rows) else []),
         *(["Tasks that are not answerable count in no mean rank."] if unanswerable else []),
         *notes(rows),
         *(f"Several rows could stand for {name}, so none does." for name in overview.undecided),

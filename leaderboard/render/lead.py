@@ -1,6 +1,7 @@
 """What the site leads with: the tasks with shifts, and what their records show."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from leaderboard.records.metrics import VAL
 from leaderboard.render import remarks
@@ -15,7 +16,7 @@ OURS = "relational"
 
 
 def shift_tables(tables: Iterable[Table]) -> list[Table]:
-    """The first table of each built-in task with shifts, without its labelled variants.
+    """The first table of each built-in task with shifts, without labelled rows and those of earlier files.
 
     An earlier table stands in for a task that has no current one.
     """
@@ -24,9 +25,9 @@ def shift_tables(tables: Iterable[Table]) -> list[Table]:
         if table.official and table.first.task in WORDS["shifts"]:
             first.setdefault(table.first.task, table)
     tables = (
-        Table(rows)
+        replace(table, rows=rows)
         for table in first.values()
-        if (rows := [row for row in table.rows if not row.first.label])
+        if (rows := [row for row in table.rows if not (row.first.label or row.earlier_files)])
     )
     return [table for table in tables if table.shifts(table.headline)]
 
@@ -39,12 +40,13 @@ def findings(tables: Iterable[Table]) -> list[str]:
         best += " We designed relational ourselves with these tasks in view, and tuned it the most."
     caveats = [*map(_short_of_mastery, tables), *map(_earlier, tables)]
     caveats += remarks.on_versions(row for table in tables for row in table.rows)
+    caveats += remarks.on_leaks(row for table in tables for row in table.rows)
     return list(filter(None, [*map(_loss, tables), best, " ".join(filter(None, caveats))]))
 
 
 def _learned(table: Table) -> list[Row]:
     """The best mean first. The mean of a row with a diverged seed would flatter it."""
-    return [row for row in table.rows if not (row.diverged or row.reference or row.short_of_mastery)]
+    return [row for row in table.rows if not (row.diverged or row.reference or row.barred)]
 
 
 def _short_of_mastery(table: Table) -> str:

@@ -21,6 +21,7 @@ CAPTION = (
 def side_by_side(overviews: Iterable[Overview]) -> Grid | None:
     """A line for each task and model, the best first. None if no record has the score."""
     cells: dict[tuple[str, str, str], dict[str, Cell]] = defaultdict(dict)
+    leaked = set()
     tables = [table for overview in overviews for table in overview.tables if not table.earlier]
     for table in tables:
         task = table.task if table.first.budget == "cpu" else f"{table.task} · {table.first.budget}"
@@ -30,18 +31,20 @@ def side_by_side(overviews: Iterable[Overview]) -> Grid | None:
                 cells[task, row.entrant, row.title][table.first.observation] = Cell(
                     cell.text + remarks.mark(row), cell.value, False, cell.detail
                 )
+                if row.leak:
+                    leaked.add((task, row.entrant, row.title))
     if not cells:
         return None
     shown = [*ALWAYS, *(name for name in OTHERS if any(name in line for line in cells.values()))]
     tasks = list(dict.fromkeys(task for task, _, _ in cells))
 
-    def order(key: tuple[str, str, str]) -> tuple[int, float]:
-        return tasks.index(key[0]), -max(cell.value or 0 for cell in cells[key].values())
+    def order(key: tuple[str, str, str]) -> tuple[int, bool, float]:
+        return tasks.index(key[0]), key in leaked, -max(cell.value or 0 for cell in cells[key].values())
 
     body = [
         [Cell(key[0]), Cell(key[2]), *(cells[key].get(name, Cell(GAP)) for name in shown)]
         for key in sorted(cells, key=order)
     ]
     rows = [row for table in tables for row in table.rows if METRIC in row.scores]
-    caption = " ".join([CAPTION, *remarks.on_versions(rows), *remarks.on_mastery(rows)])
+    caption = " ".join([CAPTION, *remarks.on_rows(rows)])
     return Grid("From states, masks and pixels", caption, ["task", "model", *shown], body)

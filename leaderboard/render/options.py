@@ -1,110 +1,154 @@
 """A figure of a score against an option that a sweep varied."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.record import Record
+from leaderboard.record import SEED, WRITTEN, Record
 from leaderboard.render.figures import LOG_RATIO, MOST_ROWS, Figure, Series
 from leaderboard.selection import choose
+from leaderboard.statistics.names import assignments, bracketed, distinctions, written
 from leaderboard.statistics.rows import Row
-from leaderboard.statistics.tables import Table
+from leaderboard.statistics.specs import agreeing
+from leaderboard.statistics.tables import Table, particulars
 
 DATA, PERCEPTION = "data.", "perception."
 
 
-def against_option(tables: Sequence[Table], option: str | None, metric: str | None) -> dict[str, Figure]:
-    """A figure for each task and setting. An option of the data gives each of its values a table."""
-    panels: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
-    titles = {}
-    for table in tables:
-        first = table.first
-        place = first.task, first.observation, first.budget, first.split, table.earlier, table.headline
-        panels[place] += table.rows
-        split, earlier = " · val" * (first.split == "val"), " · earlier" * table.earlier
-        titles[place] = f"{first.task} · {first.observation} · {first.budget}{split}{earlier}"
-    rows = [row for table in tables for row in table.rows]
-    given = sorted({name for row in rows for name in _changes(row.first)})
-    varied = [name for name in given if any(_lines(each, name) for each in panels.values())]
+def against_option(
+    tables: Sequence[Table], option: str | None, metric: str | None
+) -> list[tuple[str, Figure]]:
+    """A figure for each table, or for each set of tables whose data differs in the option alone."""
+    given = {name for table in tables for row in table.rows for name in row.first.overrides}
+    given |= {DATA + name for table in tables for name in table.first.varied}
+    varied = [name for name in sorted(given) if any(_lines(each, name) for each in _panels(tables, name))]
     if not varied:
-        raise LeaderboardError("No option varies between these records. Vary one with `bench sweep --grid`.")
+        raise LeaderboardError(
+            "No option varies between runs that are otherwise alike. Vary one with `bench sweep --grid`."
+        )
     if not option and len(varied) > 1:
         raise LeaderboardError(f"Several options vary. Give one with --option: {', '.join(varied)}.")
     option = min(choose("varied option", [option] if option else [], varied))
-    figures = {titles[place]: _figure(each, option, metric or place[-1]) for place, each in panels.items()}
-    return {title: figure for title, figure in figures.items() if figure}
+    found = []
+    for panel in _panels(tables, option):
+        name = metric or panel[0].headline
+        if lines := [line for line in _lines(panel, option) if any(name in row.scores for row in line)]:
+            found.append((panel, lines, _figure(lines[:MOST_ROWS], option, name)))
+    titles = _titles([panel for panel, _, _ in found], option)
+    return [
+        (title + f" · first {MOST_ROWS} of {len(lines)} lines" * (len(lines) > MOST_ROWS), figure)
+        for title, (_, lines, figure) in zip(titles, found, strict=True)
+    ]
 
 
-def _figure(rows: list[Row], option: str, metric: str) -> Figure | None:
-    lines = [line for line in _lines(rows, option) if any(metric in row.scores for row in line)][:MOST_ROWS]
-    if not lines:
-        return None
-    values = {_text(value): value for line in lines for row in line for value in [_value(row.first, option)]}
+def _panels(tables: Sequence[Table], option: str) -> list[list[Table]]:
+    if not any(DATA + name == option for table in tables for name in table.first.varied):
+        return [[table] for table in tables]
+    groups = defaultdict(list)
+    # Data with an option changed has no task version, so it joins the newest version whose spec it has.
+    for table in sorted(tables, key=lambda table: -table.first.task_version):
+        source = table.first.trained_on
+        groups[table.first.task, table.conditions, table.earlier, source and source.data_key].append(table)
+    return [
+        panel for group in groups.values() for panel in agreeing(group, lambda table: _fixed(table, option))
+    ]
+
+
+def _fixed(table: Table, option: str) -> dict[str, Any]:
+    """What the tables of one panel share."""
+    free = {option.removeprefix(DATA), *["task version"] * table.own_data}
+    return {name: value for name, value in particulars(table).items() if name not in free}
+
+
+def _titles(panels: list[list[Table]], option: str) -> list[str]:
+    if all(len(panel) == 1 for panel in panels):
+        return [table.title for (table,) in panels]
+    alike = defaultdict(list)
+    for table, *_ in panels:
+        remarks = [each for each in table.remarks if not (DATA + each).startswith(f"{option}=")]
+        alike[table.first.task, table.conditions, *remarks].append(table)
+    titles = {}
+    for (task, conditions, *remarks), tables in alike.items():
+        texts = distinctions([_fixed(table, option) for table in tables], [table.code for table in tables])
+        for table, text in zip(tables, texts, strict=True):
+            titles[table] = task + bracketed([*remarks, text]) + conditions
+    return [titles[table] for table, *_ in panels]
+
+
+def _figure(lines: list[list[Row]], option: str, metric: str) -> Figure:
+    values = {_tick(row, option): _value(row.first, option) for line in lines for row in line}
     numbers = {text: value for text, value in values.items() if type(value) in (int, float)}
     categories = [] if numbers == values else sorted(values, key=lambda text: (numbers.get(text, 0), text))
     places = {text: categories.index(text) if categories else value for text, value in values.items()}
+    names = [_name(line, option) for line in lines]
     series = []
-    for line in lines:
-        at = {_text(_value(row.first, option)): row for row in line}
-        points = {places[text]: row.scores[metric] for text, row in at.items() if metric in row.scores}
-        in_order = sorted(at.items(), key=lambda item: places[item[0]])
-        failed = ", ".join(f"{row.seeds} seeds at {text}" for text, row in in_order if row.diverged)
-        name = _name(line, lines, option) + (f" ({failed})" if failed else "")
-        series.append(Series(name, dict(sorted(points.items())), line[0].reference))
+    for name, line in zip(names, lines, strict=True):
+        at = sorted(((_tick(row, option), row) for row in line), key=lambda item: places[item[0]])
+        points = {places[text]: row.scores[metric] for text, row in at if metric in row.scores}
+        failed = bracketed(f"{row.seeds} seeds at {text}" for text, row in at if row.diverged)
+        series.append(
+            Series(name + line[0].code * (names.count(name) > 1) + failed, points, line[0].reference)
+        )
     log = not categories and 0 < LOG_RATIO * min(numbers.values()) <= max(numbers.values())
     return Figure(metric, option, series, categories, log)
 
 
-def _lines(rows: list[Row], option: str) -> list[list[Row]]:
+def _lines(panel: list[Table], option: str) -> list[list[Row]]:
     """The groups of rows that differ in this option alone. Each value may have a label of its own."""
     groups = defaultdict(list)
-    for row in rows:
-        first = row.first
-        others = {name: value for name, value in _changes(first).items() if name != option}
-        source = first.trained_on and first.trained_on.data_key
-        groups[row.entrant, first.model_version, first.perception_version, source, _text(others)].append(row)
-    lines = []
+    for row in (row for table in panel for row in table.rows):
+        groups[_rest(row, option)].append(row)
+    lines: list[list[Row]] = []
     for group in groups.values():
         # A default of None has no place on a scale, so it is shown only beside a single other value.
         stated = [row for row in group if _value(row.first, option) is not None]
         group = stated if len(stated) > 1 else group
         parts = defaultdict(list)
-        repeats = len({_text(_value(row.first, option)) for row in group}) < len(group)
+        repeats = len({_tick(row, option) for row in group}) < len(group)
         for row in group:
             parts[row.first.label if repeats else None].append(row)
-        lines += [
-            part for part in parts.values() if len({_text(_value(row.first, option)) for row in part}) > 1
-        ]
+        for part in parts.values():
+            counts = Counter(_tick(row, option) for row in part)
+            if len(counts) > 1:
+                # Nothing says which of two rows at one value belongs on the line, so each is a point apart.
+                line = [row for row in part if counts[_tick(row, option)] == 1]
+                lines += filter(None, [line, *([row] for row in part if row not in line)])
     return lines
 
 
-def _name(line: list[Row], lines: list[list[Row]], option: str) -> str:
-    """The model, and the other options that tell this line from the model's other lines."""
+def _rest(row: Row, option: str) -> str:
+    """Equal for the rows of a panel that may share a line."""
+    first = row.first
+    overrides = {name: value for name, value in first.overrides.items() if name != option}
+    paths = [str(value) for name, value in first.settings.items() if name != option]
+    files = [
+        first.files[path] for path in paths if first.files.get(path, WRITTEN) != WRITTEN and SEED not in path
+    ]
+    model = row.entrant, first.model_version, first.perception_version
+    return json.dumps([model, overrides, files, row.marks], sort_keys=True)
+
+
+def _name(line: list[Row], option: str) -> str:
+    """As a table names the rows, without the option and without labels that differ along the line."""
     row = line[0]
-    title = row.title if all(each.title == row.title for each in line) else row.title.removesuffix(row.tag)
-    siblings = [_changes(each[0].first) for each in lines if each[0].entrant == row.entrant]
-    own = {
-        name: value
-        for name, value in _changes(row.first).items()
-        if name != option and any(other.get(name) != value for other in siblings)
-    }
-    return ", ".join([title, *(f"{name}={_text(value):.30}" for name, value in own.items())])
-
-
-def _changes(record: Record) -> dict[str, Any]:
-    return {**record.overrides, **{DATA + name: record.spec.get(name) for name in record.varied}}
+    if all(each.stem == row.stem for each in line):
+        stem, overrides = row.stem, {} if row.alias_has_overrides else row.overrides
+    else:
+        plainest = min(line, key=lambda each: (each.alias_has_overrides, len(each.tag)))
+        stem, overrides = plainest.stem.removesuffix(plainest.tag), row.first.overrides
+    others = {name: value for name, value in overrides.items() if name != option}
+    return stem + bracketed([*assignments(others), *row.marks])
 
 
 def _value(record: Record, option: str) -> Any:
     for prefix, values in ((DATA, record.spec), (PERCEPTION, record.perception)):
         if option.startswith(prefix) and option not in record.settings:
             return values.get(option.removeprefix(prefix))
-    return record.settings.get(option)
+    return record.overrides.get(option, record.settings.get(option))
 
 
-def _text(value: Any) -> str:
-    if value is None:
-        return "default"
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+def _tick(row: Row, option: str) -> str:
+    value = _value(row.first, option)
+    return "default" if value is None else written(value)

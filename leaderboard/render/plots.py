@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,18 +21,24 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.records.metrics import BY_SHIFT
 from leaderboard.render import figures
 from leaderboard.render.escaping import printable
-from leaderboard.render.figures import COLOURS, Figure, Series
+from leaderboard.render.figures import COLOURS, MOST_ROWS, Figure, Series
 from leaderboard.render.options import against_option
 from leaderboard.selection import choose, current
 from leaderboard.statistics.tables import Table
 
 FORMATS = ("pdf", "svg", "png")
 MOST_PANELS = 12
+SIGNATURE = "CompWorld bench plot"
+"""Marks our own figures, which may be replaced without --force."""
+PDF_OPENING = b"%PDF-1.4\n%\xac\xdc \xab\xba"
+"""Matplotlib's own. A paper that includes one of our figures has the signature too, but opens otherwise."""
+LEGEND_WIDTH, TITLE_WIDTH = 44, 70
 NEEDS = {"shifts": "scores by shift", "adaptation": "adaptation curves", "training": "training curves"}
 MARKERS, DASHES = "os^Dv<>pP", ("--", ":", "-.")
 STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
     # A name is never read as mathematics, and stays text in the file.
@@ -50,13 +57,30 @@ def file_format(out: Path) -> str:
     return suffix
 
 
+def check_destination(out: Path, force: bool) -> None:
+    """Refuses a name that gives no format, and a file that is not ours to replace."""
+    file_format(out)
+    try:
+        with out.open("rb") as file:
+            opening = file.read(1024)
+            ours = SIGNATURE.encode() in (file.read() if opening.startswith(PDF_OPENING) else opening)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError:
+        ours = False
+    if not (ours or force):
+        raise LeaderboardError(
+            f"{out} exists and is not one of our figures. Replace it with --force, or choose another --out."
+        )
+
+
 def panels(board: Board, kind: str, metric: str | None, option: str | None) -> Panels:
     """Each figure of this kind that the tables give, with its title."""
     tables = current(board.tables)
     if kind == "option":
         known = sorted(set().union(*(table.metrics for table in tables)))
         metric = metric and min(choose("metric", [metric], known))
-        found = list(against_option(tables, option, metric).items())
+        found = against_option(tables, option, metric)
     else:
         found = _of_tables(tables, board.unfiltered, kind, metric)
     if not found:
@@ -96,7 +120,9 @@ def _of_tables(tables: Sequence[Table], unfiltered: Sequence[Table], kind: str, 
 
 def _title(table: Table) -> str:
     """A figure has no caption to say this in."""
-    return table.title + " · has earlier model versions" * any(row.earlier_model for row in table.rows)
+    earlier = " · has earlier model versions" * any(row.earlier_model for row in table.rows)
+    cut = f" · first {MOST_ROWS} of {len(table.rows):,} rows" * (len(table.rows) > MOST_ROWS)
+    return table.title + earlier + cut
 
 
 def save(drawn: Panels, out: Path) -> None:
@@ -107,15 +133,20 @@ def save(drawn: Panels, out: Path) -> None:
     columns = 1 if len(drawn) == 1 or any(figure.categories for _, figure in drawn) else 2
     rows = math.ceil(len(drawn) / columns)
     width = 8 if any(len(figure.categories) > 4 for _, figure in drawn) else 6 * columns
+    legends = [[_wrapped(figure.legend(each), LEGEND_WIDTH) for each in figure.series] for _, figure in drawn]
+    height = max(3.2, *(0.9 + sum(0.19 + 0.14 * name.count("\n") for name in names) for names in legends))
+    longest = max(len(line) for names in legends for name in names for line in name.split("\n"))
+    width += columns * 0.06 * max(longest - 24, 0)
+    metadata = {"Software" if file_format(out) == "png" else "Creator": SIGNATURE}
     content = io.BytesIO()
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         # An SVG holds its names as text, which the reader's own fonts draw.
         warnings.filterwarnings("ignore" if file_format(out) == "svg" else "error", "Glyph .* missing")
-        page = matplotlib.figure.Figure((width, 3.2 * rows), layout="constrained")
+        page = matplotlib.figure.Figure((width, height * rows), layout="constrained")
         for place, (title, figure) in enumerate(drawn, start=1):
             _draw(page.add_subplot(rows, columns, place), title, figure, styles)
         try:
-            page.savefig(content, format=file_format(out), dpi=200)
+            page.savefig(content, format=file_format(out), dpi=200, metadata=metadata)
         except UserWarning as error:
             raise LeaderboardError(f"{error} Write an .svg, or give another name with --name.") from error
     try:
@@ -144,9 +175,11 @@ def _draw(axes: Axes, title: str, figure: Figure, styles: dict[str, dict[str, An
     axes.set(xlim=(x_axis.low, x_axis.high), ylim=(y_axis.low, y_axis.high))
     axes.set(xscale="log" if x_axis.log else "linear", yscale="log" if y_axis.log else "linear")
     axes.set(
-        title=_short(title), xlabel=_short(figure.x_label), ylabel=_short(figure.title).replace(" (", "\n(")
+        title=_wrapped(title),
+        xlabel=_wrapped(figure.x_label),
+        ylabel=_wrapped(figure.title).replace(" (", "\n("),
     )
-    axes.set_xticks(list(figure.x_ticks), list(map(_short, figure.x_ticks.values())))
+    axes.set_xticks(list(figure.x_ticks), list(map(_wrapped, figure.x_ticks.values())))
     axes.set_yticks(y_axis.ticks, [f"{tick:.4g}" for tick in y_axis.ticks])
     axes.minorticks_off()
     axes.grid(axis="y", color="#e1e5ec")
@@ -156,7 +189,7 @@ def _draw(axes: Axes, title: str, figure: Figure, styles: dict[str, dict[str, An
         handles, ["-"] * len(handles), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
     )
     for text, each in zip(legend.get_texts(), figure.series, strict=True):
-        text.set_text(_short(figure.legend(each)))
+        text.set_text(_wrapped(figure.legend(each), LEGEND_WIDTH))
         text.set_fontsize(8)
 
 
@@ -180,6 +213,6 @@ def _draw_series(axes: Axes, figure: Figure, series: Series, style: dict[str, An
     return axes.plot(x, means, **style)[0]
 
 
-def _short(text: str) -> str:
-    text = printable(text)
-    return text if len(text) <= 70 else f"{text[:69]}…"
+def _wrapped(text: str, width: int = TITLE_WIDTH) -> str:
+    """Never cut, since the end of a name holds its overrides and marks."""
+    return textwrap.fill(printable(text), width, break_on_hyphens=False)

@@ -1,6 +1,7 @@
-"""What a caption must say of some rows: that they have not mastered training, or are of earlier versions."""
+"""What a caption must say of some rows, such as why they have no rank."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from leaderboard.records.learning import MASTERY, mastery_metric
 from leaderboard.render.notation import listed
@@ -14,7 +15,30 @@ def mark(row: Row) -> str:
     return f" {MARK}" if row.short_of_mastery else ""
 
 
-def on_mastery(rows: Iterable[Row]) -> list[str]:
+def on_rows(rows: Sequence[Row]) -> list[str]:
+    return [*on_versions(rows), *_on_mastery(rows), *on_leaks(rows), *_on_weights(rows)]
+
+
+def on_leaks(rows: Iterable[Row]) -> list[str]:
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for row in rows:
+        if row.leak:
+            names[row.leak][row.name] = None
+    return [
+        f"The scores of {listed(list(each))} are not ranked, because {leak}." for leak, each in names.items()
+    ]
+
+
+def _on_weights(rows: Sequence[Row]) -> list[str]:
+    sentences = []
+    if any(row.trained_elsewhere for row in rows):
+        sentences.append("A model that was trained elsewhere has weights that it did not learn in its run.")
+    if any(row.earlier_files for row in rows):
+        sentences.append("The seeds of a row of earlier files have since been run again, on other files.")
+    return sentences
+
+
+def _on_mastery(rows: Iterable[Row]) -> list[str]:
     """Explains the mark, if one of these rows has it."""
     metrics = sorted({str(mastery_metric(row.first)) for row in rows if row.short_of_mastery})
     if not metrics:

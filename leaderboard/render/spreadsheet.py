@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -16,6 +17,7 @@ COLUMNS = (
     *("backend", "model", "label", "key", "yours", "rank_first", "rank_last", "best", "diverged"),
     *("metric", "headline", "direction", "mean", "low", "high", "seeds", "samples"),
     *("fingerprints", "command", "history", "answerable", "table", "name", "mastered"),
+    *("overrides", "trained_elsewhere", "pretrained_on", "earlier_files", "leak"),
 )
 SEED_COLUMNS = (
     "table",
@@ -29,6 +31,7 @@ SEED_COLUMNS = (
     "metric",
     "x",
     "value",
+    "leak",
 )
 
 
@@ -48,6 +51,8 @@ def as_csv(tables: Iterable[Table]) -> str:
             )
             end = _inert(" ".join(sorted({record.fingerprint for record in row.records})), first.command)
             end += [first.history, first.answerable, *_inert(table.anchor, row.name), row.mastered]
+            end += _inert(json.dumps(first.overrides, sort_keys=True), row.trained_elsewhere)
+            end += _inert(first.pretrained_on, row.earlier_files, row.leak)
             for metric in (table.headline, *sorted(row.scores.keys() - {table.headline})):
                 writer.writerow([*start, *_figure(table, row, metric), *end])
     return text.getvalue()
@@ -61,9 +66,10 @@ def seeds_as_csv(tables: Iterable[Table]) -> bytes:
         for row in table.rows:
             first = row.first
             start = _fields(table.anchor, first.task, first.observation, first.model, first.label, row.name)
+            end = _fields(row.leak) if row.leak else ""
             for record in row.records:
                 content.write(
-                    "".join(f"{start},{record.seed},{rest}\n" for rest in _numbers(record)).encode()
+                    "".join(f"{start},{record.seed},{rest},{end}\n" for rest in _numbers(record)).encode()
                 )
     return content.getvalue()
 

@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
-from leaderboard.statistics.rows import Row
+from leaderboard.statistics.rows import Row, joint_name
 from leaderboard.statistics.tables import Table
 
 
 @dataclass(frozen=True)
 class Standing:
     entrant: str
+    name: str
     rows: list[Row | None]
     """One for each task. None is a gap."""
     mean_rank: tuple[float, float] | None
@@ -19,10 +20,6 @@ class Standing:
     task has them."""
     short_of_mastery: bool = False
     """Whether it has not mastered training on some answerable task."""
-
-    @property
-    def name(self) -> str:
-        return next(row.title for row in self.rows if row)
 
     @property
     def tasks(self) -> int:
@@ -56,16 +53,16 @@ def make_overviews(tables: Iterable[Table]) -> list[Overview]:
 def _overview(whole_tables: list[Table]) -> Overview:
     tables, undecided = [], set()
     for table in whole_tables:
-        entrants = {row.entrant for row in table.rows if not row.first.label}
+        entrants = {entrant for entrant, label in table.namesakes if not label}
         chosen = {entrant: table.representative(entrant) for entrant in entrants}
         undecided |= {entrant for entrant, row in chosen.items() if row is None}
         if rows := [row for row in table.rows if row is chosen.get(row.entrant)]:
-            tables.append(Table(rows, table.distinction))
+            tables.append(replace(table, rows=rows))
     standings = [_standing(entrant, tables) for entrant in {row.entrant for t in tables for row in t.rows}]
 
     places = {row: place for table in tables for place, row in enumerate(table.rows)}
 
-    def order(standing: Standing) -> tuple[bool, int, float, int, int, str]:
+    def order(standing: Standing) -> tuple[bool, bool, int, float, int, int, str]:
         by_means = sum(places[row] for row in standing.rows if row)
         ceiling = any(row and row.first.ceiling for row in standing.rows)
         covered = sum(
@@ -75,21 +72,26 @@ def _overview(whole_tables: list[Table]) -> Overview:
         )
         # Coverage comes first, so leaving out a task can only move a model down.
         mean_rank = sum(standing.mean_rank or ())
-        return not ceiling, -covered, mean_rank, -standing.tasks, by_means, standing.entrant
+        leaked = any(row and row.leak for row in standing.rows)
+        return leaked, not ceiling, -covered, mean_rank, -standing.tasks, by_means, standing.entrant
 
     return Overview(tables, sorted(standings, key=order), sorted(undecided))
 
 
 def _can_be_ranked(row: Row | None) -> bool:
-    return bool(row and row.finished and not row.short_of_mastery)
+    return bool(row and row.finished and not row.barred)
 
 
 def _standing(entrant: str, tables: list[Table]) -> Standing:
     rows = [table.representative(entrant) for table in tables]
     counted = [(table, row) for table, row in zip(tables, rows, strict=True) if not table.unanswerable]
     ranks = [table.ranks[row] for table, row in counted if row in table.ranks]
+    name = joint_name({_place(table): row for table, row in zip(tables, rows, strict=True) if row})
     if ranks and all(_can_be_ranked(row) for _, row in counted):
-        return Standing(
-            entrant, rows, (fmean(rank.first for rank in ranks), fmean(rank.last for rank in ranks))
-        )
-    return Standing(entrant, rows, None, any(row and row.short_of_mastery for _, row in counted))
+        mean_rank = fmean(rank.first for rank in ranks), fmean(rank.last for rank in ranks)
+        return Standing(entrant, name, rows, mean_rank)
+    return Standing(entrant, name, rows, None, any(row and row.short_of_mastery for _, row in counted))
+
+
+def _place(table: Table) -> str:
+    return table.task if table.distinction else table.first.task

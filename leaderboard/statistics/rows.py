@@ -1,11 +1,12 @@
 """A row: the seeds of one run, and what they give together."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
+from typing import Any
 
 from leaderboard.record import Record
 from leaderboard.records.checks import Versions
@@ -13,6 +14,8 @@ from leaderboard.records.learning import is_mastery, is_reference, mastery_metri
 from leaderboard.records.metrics import Direction, declared
 from leaderboard.statistics.differences import Difference, Sample, difference
 from leaderboard.statistics.intervals import Estimate, estimate
+from leaderboard.statistics.names import assignments, bracketed
+from leaderboard.statistics.specs import agreeing, shared_spec
 
 Reader = Callable[[Record], float | None]
 """Reads one figure from a record that has it."""
@@ -28,10 +31,16 @@ class Row:
     """Set where the task or the protocol has had a new version since."""
     earlier_model: bool = False
     """Set where the model has had a new version since."""
+    earlier_files: bool = False
+    """Set where each of its seeds has been run again since, on other files."""
+    serial: int = 1
+    """Counts the rows that have one key."""
     ambiguous: bool = False
-    """Set when another row of the table has the same model and label."""
+    """Set when another row of the table has the same title."""
     alias: str = ""
     """What the user asked to see in place of the model and its label."""
+    alias_has_overrides: bool = False
+    """Set where the user spelled out the overrides too, so that the alias stands for them."""
     _samples: dict[str, Sample] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -46,14 +55,56 @@ class Row:
     def tag(self) -> str:
         return f" [{self.first.label}]" if self.first.label else ""
 
+    @cached_property
+    def overrides(self) -> dict[str, Any]:
+        """Those that a name must show. The label `paper`, or `paper-horizon-1`, already says form=paper."""
+        said = "form", (self.first.label or "").partition("-")[0]
+        return dict(each for each in sorted(self.first.overrides.items()) if each != said)
+
+    @cached_property
+    def spec(self) -> dict[str, Any]:
+        return {name: value for record in self.records for name, value in shared_spec(record).items()}
+
+    @cached_property
+    def trained_elsewhere(self) -> bool:
+        return any(record.trained_elsewhere or record.pretrained_on for record in self.records)
+
+    @cached_property
+    def leak(self) -> str | None:
+        """How the model was told what it is tested on, in any of the seeds."""
+        return "; ".join(dict.fromkeys(record.leak for record in self.records if record.leak)) or None
+
+    @cached_property
+    def marks(self) -> list[str]:
+        """What no alias can hide."""
+        found = {
+            "trained elsewhere": self.trained_elsewhere,
+            "no CompWorld data": self.first.pretrained_on == "none",
+            "earlier files": self.earlier_files,
+            "leaked": self.leak,
+        }
+        return [mark for mark, holds in found.items() if holds]
+
     @property
-    def title(self) -> str:
-        """The name without what tells it from its namesakes."""
+    def remarks(self) -> list[str]:
+        return self.marks if self.alias_has_overrides else [*assignments(self.overrides), *self.marks]
+
+    @property
+    def stem(self) -> str:
         return self.alias or self.entrant + self.tag
 
     @property
+    def title(self) -> str:
+        """The name without what tells it from its namesakes."""
+        return self.stem + bracketed(self.remarks)
+
+    @cached_property
+    def code(self) -> str:
+        return f" #{self.first.key[:6]}" + (f"-{self.serial}" if self.serial > 1 else "")
+
+    @property
     def name(self) -> str:
-        return self.title + (f" #{self.first.key[:6]}" if self.ambiguous else "")
+        return self.title + (self.code if self.ambiguous else "")
 
     @property
     def seeds(self) -> str:
@@ -82,6 +133,11 @@ class Row:
     @property
     def short_of_mastery(self) -> bool:
         return self.mastered is False
+
+    @property
+    def barred(self) -> bool:
+        """Whether it can have no rank, whatever its headline."""
+        return self.short_of_mastery or self.leak is not None
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
@@ -147,7 +203,42 @@ def make_rows(records: Iterable[Record], current: Versions, yours: bool = False)
     for record in sorted(records, key=lambda record: record.seed):
         options = json.dumps(record.data_options, sort_keys=True)
         seeds[record.key, options, record.headline.metric, record.headline.direction].append(record)
-    return [
-        Row(group, yours, current.is_earlier(group[0]), current.is_earlier_model(group[0]))
-        for group in seeds.values()
-    ]
+    rows = []
+    serials: Counter[str] = Counter()
+    for (key, *_), with_key in seeds.items():
+        for of_data in agreeing(with_key, shared_spec):
+            for (age, _), group in sorted(_by_age(of_data).items()):
+                serials[key] += 1
+                versions = current.is_earlier(group[0]), current.is_earlier_model(group[0])
+                rows.append(Row(group, yours, *versions, earlier_files=age > 0, serial=serials[key]))
+    return rows
+
+
+def _by_age(records: list[Record]) -> dict[tuple[int, int], list[Record]]:
+    """By how many later revisions a record's seed has, and then so that no group has a seed twice.
+
+    Records from two folders can share a seed and a revision, and then neither is known to be the later.
+    """
+    revisions = defaultdict(set)
+    for record in records:
+        revisions[record.seed].add(record.revision)
+    groups = defaultdict(list)
+    repeats: Counter[tuple[int, int]] = Counter()
+    for record in records:
+        age = sum(revision > record.revision for revision in revisions[record.seed])
+        groups[age, repeats[record.seed, age]].append(record)
+        repeats[record.seed, age] += 1
+    return groups
+
+
+def joint_name(rows: Mapping[str, Row]) -> str:
+    """For a line with a model's row on each of these tasks. A remark that some lack names its tasks."""
+    stem = min(rows.values(), key=lambda row: row.alias_has_overrides).stem
+    own = {task: [row.stem] * (row.stem != stem) + row.remarks for task, row in rows.items()}
+    shared = [remark for remark in next(iter(own.values())) if all(remark in each for each in own.values())]
+    tasks = defaultdict(list)
+    for task, remarks in own.items():
+        if rest := ", ".join(remark for remark in remarks if remark not in shared):
+            tasks[rest].append(task)
+    parts = [", ".join(shared), *(f"{', '.join(names)}: {rest}" for rest, names in tasks.items())]
+    return stem + bracketed(parts, "; ")

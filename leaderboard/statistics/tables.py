@@ -1,9 +1,8 @@
 """A table: the rows that can be compared with each other."""
 
-import hashlib
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,15 +12,19 @@ from leaderboard.record import Record
 from leaderboard.records.metrics import Direction, by_shift, declared
 from leaderboard.statistics.contest import Contest, contest
 from leaderboard.statistics.intervals import Rank, merit
+from leaderboard.statistics.names import assignments, bracketed, digest, distinctions
 from leaderboard.statistics.rows import Row
+from leaderboard.statistics.specs import agreeing
 
 
 @dataclass(eq=False)
 class Table:
     rows: list[Row]
-    """The ceiling, and then the best mean first. Those that have not mastered training follow the others."""
+    """The ceiling, and then the best mean first. Those that can have no rank follow the others."""
     distinction: str = ""
     """The options that set this table's data apart from that of others with the same title."""
+    split_off: bool = False
+    """Set where only the spec tells this table's data from that of another."""
     _contests: dict[str, Contest] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -58,23 +61,33 @@ class Table:
     def ranked(self) -> bool:
         return self.first.budget != "smoke" and self.first.split == "eval"
 
+    @cached_property
+    def spec(self) -> dict[str, Any]:
+        return {name: value for row in self.rows for name, value in row.spec.items()}
+
     @property
-    def task(self) -> str:
+    def remarks(self) -> list[str]:
         first = self.first
-        remarks = [
+        return [
             {"builtin": "", "file": "own task", "data": "own data"}[first.task_origin],
-            *(f"{name}={first.spec.get(name)!s:.30}" for name in first.varied),
+            *assignments({name: first.spec.get(name) for name in first.varied}),
             "earlier" if self.earlier else "",
             "not answerable" if self.unanswerable and self.ranked else "",
             f"trained on {first.trained_on.task}" if first.trained_on else "",
-            self.distinction,
         ]
-        return f"{first.task} ({', '.join(filter(None, remarks))})" if any(remarks) else first.task
+
+    @property
+    def task(self) -> str:
+        return self.first.task + bracketed([*self.remarks, self.distinction])
+
+    @property
+    def conditions(self) -> str:
+        """What follows the task in a title."""
+        return f" · {self.first.observation} · {self.first.budget}{' · val' * (self.first.split == 'val')}"
 
     @property
     def title(self) -> str:
-        split = " · val" if self.first.split == "val" else ""
-        return f"{self.task} · {self.first.observation} · {self.first.budget}{split}"
+        return self.task + self.conditions
 
     @cached_property
     def metrics(self) -> set[str]:
@@ -85,7 +98,13 @@ class Table:
         """Names the table in a link. Neither its rows nor other tables change it."""
         first = self.first
         words = re.sub(r"[^a-z0-9]+", "-", f"{first.task[:40]}-{first.observation}-{first.budget}".lower())
-        return f"{words.strip('-')}-{hashlib.sha256(_setting(first).encode()).hexdigest()[:6]}"
+        spec = json.dumps(self.spec, sort_keys=True) if self.split_off else ""
+        return f"{words.strip('-')}-{digest(_setting(first) + spec)}"
+
+    @property
+    def code(self) -> str:
+        """Stands in a title for what the spec does not show."""
+        return f"data #{self.anchor[-6:]}"
 
     def shifts(self, metric: str) -> dict[str, str]:
         """Each shift that the metric is given for, with the name of the metric on that shift."""
@@ -96,16 +115,16 @@ class Table:
         return self.direction if metric == self.headline else declared(metric).direction
 
     @cached_property
-    def none_mastered(self) -> bool:
-        """Whether the learning gate leaves only references, the best of which must not pass for a winner."""
+    def all_barred(self) -> bool:
+        """Whether only references could be ranked, the best of which must not pass for a winner."""
         learned = [row for row in self.rows if row.finished and not row.reference]
-        return bool(learned) and all(row.short_of_mastery for row in learned)
+        return bool(learned) and all(row.barred for row in learned)
 
     def contest(self, metric: str) -> Contest:
         if metric not in self._contests:
             direction = self.direction_of(metric)
-            held = self.ranked and direction and not self.none_mastered
-            entered = [row for row in self.rows if not row.short_of_mastery] if held else []
+            held = self.ranked and direction and not self.all_barred
+            entered = [row for row in self.rows if not row.barred] if held else []
             self._contests[metric] = contest(entered, metric, direction or "higher")
         return self._contests[metric]
 
@@ -119,33 +138,44 @@ class Table:
 
     @cached_property
     def namesakes(self) -> dict[tuple[str, str | None], list[Row]]:
+        """By model and label, the rows that could stand for it."""
         groups = defaultdict(list)
         for row in self.rows:
-            groups[row.entrant, row.first.label or None].append(row)
+            if not row.earlier_files:
+                groups[row.entrant, row.first.label or None].append(row)
         return groups
 
     def representative(self, entrant: str, label: str | None = None) -> Row | None:
         """The row that stands for a model, chosen without looking at any score.
 
-        Of several, that is the newest version at its default settings. If that leaves a choice, none stands.
+        Of several, that is the newest version at its default settings, and a leaked one only if there is no
+        other. If that leaves a choice, none stands.
         """
         rows = self.namesakes.get((entrant, label), [])
-        if len(rows) > 1 and label is None:
-            rows = [row for row in rows if not row.first.overrides]
-        if rows and all(row.first.model_version.isdecimal() for row in rows):
-            newest = max(float(row.first.model_version) for row in rows)
-            rows = [row for row in rows if float(row.first.model_version) == newest]
-        if rows:
-            newest = max(row.first.perception_version for row in rows)
-            rows = [row for row in rows if row.first.perception_version == newest]
-        return rows[0] if len(rows) == 1 else None
+        rows = [row for row in rows if not row.leak] or rows
+        return newest([row for row in rows if not row.overrides] or rows)
+
+
+def newest(rows: list[Row]) -> Row | None:
+    """Of rows that differ only in the version of the model or of the perception. None for any others."""
+    if not rows or any(row.overrides != rows[0].overrides for row in rows):
+        return None
+    if all(row.first.model_version.isdecimal() for row in rows):
+        latest = max(float(row.first.model_version) for row in rows)
+        rows = [row for row in rows if float(row.first.model_version) == latest]
+    latest = max(row.first.perception_version for row in rows)
+    rows = [row for row in rows if row.first.perception_version == latest]
+    return rows[0] if len(rows) == 1 else None
 
 
 def make_tables(rows: Iterable[Row], task_order: Sequence[str]) -> list[Table]:
     groups = defaultdict(list)
     for row in rows:
         groups[_setting(row.first)].append(row)
-    tables = [Table(sorted(group, key=_standing)) for group in groups.values()]
+    tables = []
+    for group in groups.values():
+        parts = agreeing(group, lambda row: row.spec)
+        tables += [Table(sorted(part, key=_standing), split_off=len(parts) > 1) for part in parts]
     _tell_apart(tables)
 
     def position(table: Table) -> tuple[bool, int, str, bool, bool, str]:
@@ -170,15 +200,16 @@ def _setting(record: Record) -> str:
     return json.dumps([data, protocol, record.headline.metric, record.headline.direction], sort_keys=True)
 
 
-def _standing(row: Row) -> tuple[bool, bool, bool, float, str, str]:
+def _standing(row: Row) -> tuple[bool, bool, bool, bool, float, str, str]:
     score = row.scores.get(row.first.headline.metric)
     return (
+        row.leak is not None,
         not row.first.ceiling,
         score is None,
         row.short_of_mastery,
         -merit(score.mean, row.first.headline.direction) if score else 0,
-        row.name,
-        row.first.key,
+        row.title,
+        row.code,
     )
 
 
@@ -186,21 +217,17 @@ def _tell_apart(tables: list[Table]) -> None:
     by_title = defaultdict(list)
     for table in tables:
         by_title[table.title].append(table)
-        for rows in table.namesakes.values():
-            for row in rows:
-                row.ambiguous = len(rows) > 1
+        titles = Counter(row.title for row in table.rows)
+        for row in table.rows:
+            row.ambiguous = titles[row.title] > 1
     for group in by_title.values():
-        specs = [_particulars(table) for table in group]
-        names_used = sorted(set().union(*specs))
-        options = [name for name in names_used if any(spec.get(name) != specs[0].get(name) for spec in specs)]
-        for number, (table, spec) in enumerate(zip(group, specs, strict=True), start=1):
-            text = ", ".join(f"{name}={spec.get(name)}" for name in options)
-            # A whole scenes or rules file can be one option's value.
-            table.distinction = text if len(text) <= 60 else f"spec {number}"
+        texts = distinctions(list(map(particulars, group)), [table.code for table in group])
+        for table, text in zip(group, texts, strict=True):
+            table.distinction = text
 
 
-def _particulars(table: Table) -> dict[str, Any]:
-    """All that may differ between two tables with one title."""
+def particulars(table: Table) -> dict[str, Any]:
+    """All that may differ between two tables with one title, but for the hash of their episodes."""
     first, source = table.first, table.first.trained_on
     versions = {
         "task": first.task_version,
@@ -208,8 +235,7 @@ def _particulars(table: Table) -> dict[str, Any]:
         "evaluator": first.evaluator_version,
     }
     return {
-        **first.spec,
-        **({"seed": None} if first.folds > 1 else {}),
+        **table.spec,
         **{f"{name} version": version for name, version in versions.items()},
         **({f"training {name}": value for name, value in source.spec.items()} if source else {}),
         "folds": first.folds,

@@ -62,3 +62,22 @@ def test_what_has_no_records_is_named(runs, command, arguments, message):
         runs.add(model, [0.5], task)
     with pytest.raises(InputError, match=message):
         command("compare", *arguments)
+
+
+@pytest.mark.parametrize(
+    "fields", [[{"model_version": "ab"}, {"model_version": "cd"}], [{"settings": {"a": n}} for n in (1, 2)]]
+)
+def test_a_model_with_two_rows_on_a_task_is_compared_in_both(runs, command, fields):
+    for task in ("hockey", "traffic"):
+        runs.add("copy", [1], task)
+    runs.add("mine", [0.75], "traffic")
+    for score, own in zip((0.25, 0.5), fields, strict=True):
+        runs.add("mine", [score], "hockey", **own)
+    lines = json.loads(command("compare", "mine", "copy", "--json").stdout)
+    assert [(line["task"], line["difference"]) for line in lines] == [
+        ("traffic", -0.25),
+        ("hockey", -0.75),
+        ("hockey", -0.5),
+    ]
+    shown = " ".join(command("compare", "mine", "copy").stdout.split())
+    assert all(f"of {line['models'][0]} less" in shown for line in lines)

@@ -68,8 +68,8 @@ def test_diverged_seeds_and_the_settings_of_namesakes_are_shown(runs):
     runs.add("cswm", [0.9, None, None], settings={"width": 8})
     runs.add("cswm", [0.5, 0.5], settings={"width": 32})
     assert texts(chosen_grid(runs.board(metrics=["headline"]).columns))[1:] == [
-        ["cswm, width=8", "3", "0.900 (1/3 seeds)"],
-        ["cswm, width=32", "2", "0.500 ± 0.000"],
+        ["cswm (width=8)", "3", "0.900 (1/3 seeds)"],
+        ["cswm (width=32)", "2", "0.500 ± 0.000"],
     ]
 
 
@@ -88,7 +88,12 @@ def test_too_many_columns_are_refused(runs):
 
 def test_two_models_with_one_display_name_keep_their_lines(recorded):
     board = recorded.board(tasks=["hockey"], metrics=["headline"], names={"nps": "X", "comet": "X"})
-    assert [row[0].text for row in chosen_grid(board.columns).body] == ["cswm", "X", "X", "cswm [paper]"]
+    assert [row[0].text for row in chosen_grid(board.columns).body] == [
+        "cswm",
+        "X (comet)",
+        "X (nps)",
+        "cswm [paper]",
+    ]
 
 
 def test_a_display_name_stays_text_in_every_format(recorded, command, tmp_path):

@@ -21,7 +21,7 @@ def page(name):
 
 
 def named(table, name):
-    return next(row for row in table.rows if row.name == name)
+    return next(row for row in table.rows if row.stem == name)
 
 
 def outcome(table, row, other):
@@ -44,7 +44,7 @@ def test_our_model_stands_beside_the_best_baseline(tables, task, observation):
     whole = (row for row in table.rows if row.first.label in (None, "paper") and not row.reference)
     best = next(row for row in whole if row is not ours)
     own, theirs = (figure(row.scores[table.headline], ".3f") for row in (ours, best))
-    line = f"| `{task}` | `{observation}` | {own} | `{best.name}`, {theirs} | {outcome(table, ours, best)} |"
+    line = f"| `{task}` | `{observation}` | {own} | `{best.stem}`, {theirs} | {outcome(table, ours, best)} |"
     assert line in page("models/relational.md")
 
 

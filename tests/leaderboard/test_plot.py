@@ -1,9 +1,10 @@
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 from envgen import InputError
-from leaderboard.render.plots import panels
+from leaderboard.render.plots import SIGNATURE, panels
 
 NAME = r"_$\frac{a$ <b>&amp; 5%"
 
@@ -90,7 +91,7 @@ def test_a_grid_of_two_options_gives_a_line_for_each_value_of_the_other(runs):
     for rate in (1, 2):
         for width in (8, 16):
             runs.add("nps", [rate * width], "traffic", settings={"rate": rate, "width": width})
-    assert lines(runs, "width")[0] == {"nps, rate=1": {8: 8, 16: 16}, "nps, rate=2": {8: 16, 16: 32}}
+    assert lines(runs, "width")[0] == {"nps (rate=1)": {8: 8, 16: 16}, "nps (rate=2)": {8: 16, 16: 32}}
 
 
 def test_the_default_and_values_with_labels_of_their_own_lie_on_one_line(runs):
@@ -117,3 +118,72 @@ def test_values_that_are_no_numbers_are_categories(runs):
         runs.add("cswm", [score], settings={"loss": loss})
     points, figure = lines(runs, None)
     assert (figure.categories, points) == (["absolute", "squared"], {"cswm": {0: 0.7, 1: 0.5}})
+
+
+@pytest.mark.parametrize("field", ["task_version", "generator_version", "evaluator_version", "data_content"])
+def test_no_line_joins_runs_that_no_table_compares(runs, field):
+    runs.current = replace(runs.current, protocols={"adaptation": 9})
+    for version, widths in ((1, (8, 16)), (2, (32, 64))):
+        for width in widths:
+            fields = {field: str(version) if field == "data_content" else version}
+            runs.add("nps", [0.5], "gale", task_origin="file", settings={"width": width}, **fields)
+    drawn = panels(runs.board(), "option", None, "width")
+    assert sorted([list(each.points) for each in figure.series] for _, figure in drawn) == [
+        [[8, 16]],
+        [[32, 64]],
+    ]
+    assert drawn[0][0] != drawn[1][0]
+
+
+def test_a_line_over_an_option_of_the_data_keeps_to_one_version(runs):
+    def add(score, episodes, **fields):
+        runs.add("nps", [score], "gale", spec={"domain": "wind", "episodes": episodes}, **fields)
+
+    add(0.1, 1000, task_origin="file", task_version=1)
+    add(0.2, 1000, task_origin="file", task_version=2)
+    add(0.3, 10, task_version=0, varied=["episodes"])
+    add(0.4, 100, task_version=0, varied=["episodes"], generator_version=2)
+    assert lines(runs, "data.episodes")[0] == {"nps": {10: 0.3, 1000: 0.2}}
+
+
+def test_no_line_joins_runs_on_other_weights(runs):
+    for width, content in ((8, "a"), (16, "a"), (32, "b")):
+        runs.add("mine", [0.5], settings={"width": width, "weights": "w.npy"}, files={"w.npy": content})
+    assert lines(runs, "width")[0] == {"mine (weights=w.npy)": {8: 0.5, 16: 0.5}}
+
+
+def test_a_file_of_scenes_gets_a_short_tick_that_its_tables_title_has_too(runs):
+    for shape in ("cube", "star"):
+        spec = {"domain": "blocks", "scenes": {"train": [["red circle"] * 20, [f"red {shape}"]]}}
+        runs.add("cswm", [0.5], spec=spec, task_version=0, varied=["scenes"])
+    ticks = lines(runs, "data.scenes")[1].categories
+    assert [table.task for table in runs.board().tables] == [
+        f"blocks-sticky-5 (own data, scenes={tick})" for tick in ticks
+    ]
+    assert [len(tick) for tick in ticks] == [7, 7]
+
+
+@pytest.mark.parametrize("name", ["mine.pdf", "mine.svg", "mine.png"])
+def test_only_our_own_figure_is_replaced_without_force(recorded, command, tmp_path, name):
+    out, paper = tmp_path / name, b"%PDF-1.5\n" + b" " * 2000 + SIGNATURE.encode()
+    out.write_bytes(paper)
+    with pytest.raises(InputError, match="--force"):
+        command("plot", "shifts", "--out", name)
+    assert out.read_bytes() == paper
+    command("plot", "shifts", "--out", name, "--force")
+    drawn = out.read_bytes()
+    command("plot", "training", "--out", name)
+    assert paper != drawn != out.read_bytes()
+
+
+def test_a_panel_says_that_it_leaves_rows_out(runs):
+    for number in range(17):
+        runs.add(f"model-{number}", [0.5], "hockey", curves={"adaptation": {1: 0.5}})
+    [(title, figure)] = panels(runs.board(), "adaptation", None, None)
+    assert len(figure.series) == 16 and "first 16 of 17" in title
+
+
+@pytest.mark.parametrize("arguments", [("plot", "adaptation"), ("leaderboard", "--metrics", "headline")])
+def test_an_earlier_table_that_gives_way_is_named(recorded, command, arguments):
+    recorded.add("cswm", [0.5], "particles", evaluator_version=1)
+    assert "Left out particles (earlier)" in command(*arguments).stderr
