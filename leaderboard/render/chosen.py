@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from leaderboard.render import remarks
-from leaderboard.render.grids import ARROWS, DIVERGED, Cell, Grid, column_notation, marked, notes, score_cell
+from leaderboard.render.grids import ARROWS, DIVERGED, Cell, Grid, column_notation, marked, score_cell
 from leaderboard.render.notation import GAP, span
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table, newest
@@ -52,7 +52,7 @@ def chosen_grid(columns: Mapping[Table, list[str]]) -> Grid | None:
         "Bold marks the rows that no other beats in a t test, where the best mean beats another row.",
         *([DIVERGED] if any(row.diverged for table in columns for row in table.rows) else []),
         *remarks.on_rows(shown),
-        *notes(shown),
+        *remarks.notes(shown),
     ]
     return Grid(
         f"Scores: {title}" if title else "Scores",

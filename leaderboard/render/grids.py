@@ -1,9 +1,8 @@
 """Tables as cells of plain text. Every format draws these, and does its own escaping."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from leaderboard.migrations import CENTROID_NOTE
 from leaderboard.records import metrics
 from leaderboard.render import glossary, remarks
 from leaderboard.render.notation import GAP, figure, notation, seeds, span
@@ -122,7 +121,7 @@ def caption(table: Table) -> str:
         sentences.append(f"Means and intervals are over folds, of which the task has {first.folds}.")
     if not table.ranked:
         sentences.append(f"Not ranked: {'a smoke test' if first.budget == 'smoke' else 'a tuning run'}.")
-    sentences += notes(table.rows)
+    sentences += remarks.notes(table.rows)
     if floors := [floor.mean for row in table.rows if (floor := row.scores.get("disentanglement_floor"))]:
         sentences.append(f"One mechanism alone would score a disentanglement of {max(floors):.3f}.")
     if any(row.diverged for row in table.rows):
@@ -172,7 +171,7 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
         *(["A task whose training it has not mastered counts as a gap."] if falls_short else []),
         *(["A task with leaked scores counts as a gap."] if any(row.leak for row in rows) else []),
         *(["Tasks that are not answerable count in no mean rank."] if unanswerable else []),
-        *notes(rows),
+        *remarks.notes(rows),
         *(f"Several rows could stand for {name}, so none does." for name in overview.undecided),
     ]
     return Grid(
@@ -188,17 +187,6 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
 def commands(row: Row) -> list[str]:
     both = (each for record in row.records for each in (record.training.command, record.command))
     return list(dict.fromkeys(filter(None, both)))
-
-
-def notes(rows: Iterable[Row]) -> list[str]:
-    records = [record for row in rows for record in row.records]
-    found = list(dict.fromkeys(note for record in records for note in record.notes))
-    others = [record.perception for record in records if CENTROID_NOTE not in record.notes]
-    learned = sorted({str(each["encoder"]) for each in others if "encoder" in each})
-    if learned and CENTROID_NOTE in found:
-        exception = f"The rows with a learned encoder ({', '.join(learned)}) are given no centroid."
-        found.insert(found.index(CENTROID_NOTE) + 1, exception)
-    return found
 
 
 def score_cell(

@@ -58,3 +58,19 @@ def on_versions(rows: Iterable[Row]) -> list[str]:
     if not names:
         return []
     return [f"{listed(names)} {'have' if names[1:] else 'has'} had a new version since these runs."]
+
+
+def notes(rows: Sequence[Row]) -> list[str]:
+    """Each note of the records once. One that some rows lack names the rows of the smaller side."""
+    having: dict[str, dict[str, None]] = defaultdict(dict)
+    for row in rows:
+        for note in (note for record in row.records for note in record.notes):
+            having[note][row.name] = None
+    sentences = []
+    for note, names in having.items():
+        lacking = list(dict.fromkeys(row.name for row in rows if row.name not in names))
+        if len(names) <= len(lacking):
+            sentences.append(f"For {listed(list(names))}: {note}")
+        else:
+            sentences.append(f"{note} That does not hold for {listed(lacking)}." if lacking else note)
+    return sentences

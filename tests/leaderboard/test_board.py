@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.migrations import CENTROID_NOTE
 from leaderboard.render.claims import reason
 from leaderboard.render.grids import caption, detail_grids, overview_grid, table_grid
 from leaderboard.render.plots import panels
@@ -131,14 +130,14 @@ def test_every_caption_repeats_the_records_notes_once(runs):
     assert [text.count("Slots hold centroids.") for text in captions] == [1, 1]
 
 
-def test_a_caption_says_which_of_its_rows_are_given_no_centroid(runs):
-    runs.add("comet", [0.2], observation="masks", perception={"encoder": "patch"}, notes=[CENTROID_NOTE])
-    assert "no centroid" not in caption(runs.board().tables[0])
-    runs.add("comet", [0.4], observation="masks", perception={"encoder": "resnet"}, label="learned")
+def test_a_note_that_some_rows_lack_names_the_smaller_side(runs):
+    runs.add("comet", [0.2], notes=["Slots are easy.", "It is slow."])
+    runs.add("nps", [0.3], notes=["Slots are easy."])
+    runs.add("comet", [0.4], label="learned")
     board = runs.board()
-    exception = "The rows with a learned encoder (resnet) are given no centroid."
-    assert f"{CENTROID_NOTE} {exception}" in caption(board.tables[0])
-    assert exception not in overview_grid(board.overviews[0]).caption
+    expected = "Slots are easy. That does not hold for comet [learned]. For comet: It is slow."
+    assert expected in caption(board.tables[0])
+    assert "does not hold" not in overview_grid(board.overviews[0]).caption
 
 
 @pytest.mark.parametrize(("own", "differs"), [({"symbols_model": "siglip"}, False), ({"code": 9}, True)])

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from leaderboard.render.grids import ARROWS, caption
+from leaderboard.render.grids import ARROWS
 from leaderboard.render.notation import figure
 
 ROOT = Path(__file__).parents[2]
@@ -65,7 +65,6 @@ def test_every_ablation_of_our_model_is_listed(tables):
 @pytest.mark.parametrize("task", ["blocks-sticky-5", "particles"])
 def test_each_run_with_a_learned_encoder_is_listed(tables, task):
     table = tables[task, "masks"]
-    assert "are given no centroid" in caption(table)
     for encoder in {row.first.label for row in table.rows} - {None}:
         rows = [row for row in table.rows if row.first.label == encoder]
         scores = ", ".join(f"`{row.first.model}` {row.scores[table.headline].mean:.2f}" for row in rows)
