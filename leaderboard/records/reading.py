@@ -1,9 +1,9 @@
 """Read a folder of records, and name each file that cannot be used."""
 
 import json
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,6 @@ from pydantic import ValidationError
 from leaderboard.errors import LeaderboardError
 from leaderboard.record import FORMAT_VERSION, SEED, Record
 from leaderboard.records.checks import Versions, objections
-from leaderboard.records.finding import find_json
 
 LARGEST_RECORD = 30_000_000
 """In bytes. Most records have a few thousand, but a spec can hold a whole file of scenes."""
@@ -34,11 +33,10 @@ class Reading:
 
 def read(results: Path, current: Versions) -> Reading:
     """Every usable record in a folder, or in one file. A run that appears twice counts once."""
-    found = find_json(results)
-    reading = Reading({}, [Fault(path, f"unreadable: {why}") for path, why in found.unreadable.items()])
+    reading = Reading({}, [])
     runs: dict[tuple[str, int], dict[Path, Record]] = defaultdict(dict)
     rows: dict[str, dict[Path, Any]] = defaultdict(dict)
-    for path in found.files:
+    for path in [results] if results.is_file() else sorted(_json_files(results, reading.faults)):
         try:
             record = parse(path)
         except LeaderboardError as error:
@@ -57,12 +55,24 @@ def read(results: Path, current: Versions) -> Reading:
             rows[key][path] = {"settings": record.settings | by_seed, "perception": record.perception}
     for seeds in rows.values():
         _leave_out_dissenters(reading, seeds, "the other seeds of its row; a new default needs a new version")
-    for path in found.hidden:
-        with suppress(LeaderboardError):
-            record = parse(path)
-            if not runs[record.key, record.seed]:
-                reading.faults.append(Fault(path, "hidden: its name or its folder's begins with a dot"))
     return reading
+
+
+def _json_files(results: Path, faults: list[Fault]) -> Iterator[Path]:
+    """Through links, and past hidden names. A link that leads nowhere is given too, so that it is named."""
+
+    def note(error: OSError) -> None:
+        faults.append(Fault(Path(error.filename), f"unreadable: {error.strerror}"))
+
+    entered = set()
+    for folder, folders, names in (
+        os.walk(results, onerror=note, followlinks=True) if results.exists() else ()
+    ):
+        again = Path(folder).resolve() in entered  # A second link to it, or a circle of links.
+        entered.add(Path(folder).resolve())
+        folders[:] = [] if again else sorted(name for name in folders if not name.startswith("."))
+        paths = (Path(folder, name) for name in names if not (again or name.startswith(".")))
+        yield from (path for path in paths if path.suffix.lower() == ".json" or not os.path.exists(path))  # noqa: PTH110
 
 
 def validate(results: Path, current: Versions) -> Reading:

@@ -122,14 +122,15 @@ def test_records_behind_links_are_read_once(runs, tmp_path):
     assert (len(reading.records), reading.faults) == (2, [])
 
 
-def test_no_record_is_passed_over_in_silence(runs):
-    first, second = runs.add("copy", [0.4, 0.4])
-    first.with_name(".editors-copy.json").write_bytes(first.read_bytes())
-    second.rename(second.with_name(".only-copy.json"))
+def test_hidden_copies_are_skipped_and_a_broken_link_is_named(runs):
+    [path] = runs.add("copy", [0.4])
+    path.with_name(".editors-copy.json").write_bytes(path.read_bytes())
+    (runs.folder / ".ipynb_checkpoints").mkdir()
+    (runs.folder / ".ipynb_checkpoints/copy.json").write_bytes(path.read_bytes())
     (runs.folder / "unmounted").symlink_to("/nowhere")
     (runs.folder / "gone.json").symlink_to("/nowhere.json")
     faults = {fault.path.name: fault.reason.split(":")[0] for fault in read(runs.folder, runs.current).faults}
-    assert faults == {"unmounted": "unreadable", "gone.json": "unreadable", ".only-copy.json": "hidden"}
+    assert faults == {"unmounted": "unreadable", "gone.json": "unreadable"}
 
 
 def test_seeds_with_another_default_are_not_averaged_but_a_new_setting_is_no_matter(runs):
