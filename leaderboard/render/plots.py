@@ -132,7 +132,7 @@ def save(drawn: Panels, out: Path) -> None:
     styles = {each.name: _style(each, pens[each.name]) for each in lines}
     columns = 1 if len(drawn) == 1 or any(figure.categories for _, figure in drawn) else 2
     rows = math.ceil(len(drawn) / columns)
-    width = 8 if any(len(figure.categories) > 4 for _, figure in drawn) else 6 * columns
+    width: float = 8 if any(len(figure.categories) > 4 for _, figure in drawn) else 6 * columns
     legends = [[_wrapped(figure.legend(each), LEGEND_WIDTH) for each in figure.series] for _, figure in drawn]
     height = max(3.2, *(0.9 + sum(0.19 + 0.14 * name.count("\n") for name in names) for names in legends))
     longest = max(len(line) for names in legends for name in names for line in name.split("\n"))
