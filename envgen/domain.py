@@ -108,6 +108,8 @@ class Shift:
     """Where the column `novel` marks the steps that training never shows: the events scored among them."""
     tuning: bool = False
     """Whether it is for `--split val`, in which case it is never part of a ranked score."""
+    sentence: str = ""
+    """What is new in its scenes, as the site says it."""
 
 
 S = TypeVar("S", bound=Spec)

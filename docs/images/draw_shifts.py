@@ -27,10 +27,13 @@ def blocks(domain: Domain, split: str) -> Image.Image:
     moved = (cells[1:] != cells[:-1]).any(-1) & (columns["action_id"][:-1, None] >= 0)
     novel = columns["novel"][:-1] > 0 if split != "train" else True
     linked = (color[:-1, :, None] == color[:-1, None]).sum(-1) > 1
-    # Showing the shift itself takes a push for `weight`, and otherwise linked blocks that move alone.
-    fits = moved.sum(-1) == 2 if split == "eval-weight" else ~(moved & ~linked).any(-1)
+    shift = domain.shifts.get(split.removeprefix("eval-"))
+    # A shift that scores no move of linked blocks is shown by a push, and any other by such a move alone.
+    about_pushes = shift is not None and "linked" not in shift.events
+    fits = moved.sum(-1) == 2 if about_pushes else ~(moved & ~linked).any(-1)
     step = int(np.argmax(moved.sum(-1) * novel * fits))
-    marked = {"eval-crowd": np.zeros_like(moved[step]), "eval-weight": moved[step]}.get(split, linked[step])
+    about_all = shift is not None and "free" in shift.events
+    marked = (moved if about_pushes else linked)[step] & (not about_all)
     picture = Image.new("RGB", (2 * SIDE + GAP, SIDE), "#3a4150")
     frames, _ = draw_boards(*(each[step : step + 2] for each in (cells, shape, color)), domain.grid, SIDE)
     pen, cell = ImageDraw.Draw(picture), SIDE / domain.grid

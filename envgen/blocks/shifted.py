@@ -1,4 +1,4 @@
-"""Blocks with one training set and six held-out shifts. The rules are those of `team`."""
+"""Blocks with one training set and several held-out shifts. The rules are those of `team`."""
 
 import json
 from collections.abc import Mapping
@@ -10,7 +10,9 @@ from envgen.blocks.checks import stored_scenes
 from envgen.blocks.domain import SceneBlocks
 from envgen.blocks.library import COLORS, SHAPES, Scene, describe
 from envgen.blocks.rules import MOVES, contacts, partners, push
-from envgen.blocks.shifts import SHIFTS, check_options, deal_shifts, linked_groups, novel_steps
+from envgen.blocks.shift_scenes import check_options, deal_shifts
+from envgen.blocks.shifts import SHIFTS, BlocksShift, Outline, Steps, shifts_shown
+from envgen.blocks.spec import BlocksSpec
 from envgen.domain import Bools, Columns, Floats, Ints
 
 HELD_OUT_FILE = "held-out.json"
@@ -21,13 +23,16 @@ CONTACT_SHARE = 0.5
 
 
 class ShiftedBlocks(SceneBlocks):
-    splits = ("train", "val", *(f"eval-{name}" for name in SHIFTS))
-    shifts = SHIFTS
+    shifts: Mapping[str, BlocksShift] = SHIFTS
+
+    def __init__(self, spec: BlocksSpec) -> None:
+        super().__init__(spec)
+        self.splits = ("train", "val", *(f"eval-{name}" for name in self.shifts))
 
     def deal(self) -> dict[str, list[Scene]]:
         sizes = self.spec.objects, len(self.shapes), len(self.colors)
         check_options(*sizes, self.grid)
-        self.held_out, scenes = deal_shifts(*sizes, self.spec.seed)
+        self.held_out, scenes = deal_shifts(tuple(self.shifts.items()), *sizes, self.spec.seed)
         return scenes
 
     @property
@@ -35,12 +40,12 @@ class ShiftedBlocks(SceneBlocks):
         return "blocks-shifts"
 
     def shown_by(self, other: SceneBlocks) -> str | None:
-        shown: set[str] = set()
-        for scene in other.training_scenes:
-            groups, colors = linked_groups(scene) if other.spec.composition != "entity" else ([], [])
-            shapes = tuple(atom.shape for atom in scene)
-            shown |= self.held_out.novelties(shapes, groups, colors, self.spec.objects)
+        linked = other.spec.composition != "entity"
+        shown = {name for scene in other.training_scenes for name in self._shown(scene, linked)}
         return f"the shift{'s' * (len(shown) > 1)} {', '.join(sorted(shown))}" if shown else None
+
+    def _shown(self, scene: Scene, linked: bool = True) -> set[str]:
+        return shifts_shown(Outline.of(scene, self.spec.objects, linked), self.held_out, self.shifts)
 
     def side_files(self) -> dict[str, str]:
         held = self.held_out
@@ -85,21 +90,22 @@ class ShiftedBlocks(SceneBlocks):
 
     def novel(self, split: str, state: Floats, action_id: Ints) -> Bools:
         """Whether each step from these (n, objects, features) states shows what training never does."""
+        shift = self.shifts.get(split.removeprefix("eval-"))
+        if shift is None:
+            return np.zeros(len(state), bool)
         cells, shape, color = self.decode(state)
         partner = partners(color, "team")
-        return novel_steps(
-            split, self.held_out, shape, partner, contacts(cells, partner, action_id, self.grid)
+        return shift.novel(
+            Steps(shape, partner, contacts(cells, partner, action_id, self.grid)), self.held_out
         )
 
     def check_splits(self, folder: Path, starts: Mapping[str, Columns]) -> list[str]:
         """The replay has shown that no block changes its shape or colour, so first frames stand for all."""
         faults = []
         for split, rows in starts.items():
-            wanted = {split.removeprefix("eval-")} & SHIFTS.keys()
+            wanted = {split.removeprefix("eval-")} & self.shifts.keys()
             for scene in dict.fromkeys(stored_scenes(*self.decode(rows["state"])[1:])):
-                shapes = tuple(atom.shape for atom in scene)
-                shown = self.held_out.novelties(shapes, *linked_groups(scene), self.spec.objects)
-                if shown != wanted:
+                if (shown := self._shown(scene)) != wanted:
                     found, expected = (", ".join(sorted(each)) or "no shift" for each in (shown, wanted))
                     faults.append(f"{split}.h5 must show {expected}, but ({describe(scene)}) shows {found}.")
                     break

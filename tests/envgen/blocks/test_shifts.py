@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import combinations
 
 import gymnasium
@@ -8,6 +9,7 @@ import pytest
 
 import envgen
 from benchmarks.dataset import WindowDataset
+from envgen.blocks import shifts
 from envgen.blocks.library import COLORS, SHAPES
 from envgen.blocks.rules import MOVES
 from envgen.errors import InputError
@@ -140,3 +142,32 @@ def test_options_that_cannot_hold_the_shifts_apart_are_refused(options, way_out)
 )
 def test_the_extreme_options_give_sound_data(tmp_path, options):
     assert envgen.verify(envgen.generate("blocks", tmp_path / "made", **SMALL, **options, pixels=False)) == []
+
+
+def test_a_seventh_shift_is_one_declaration(data, tmp_path, monkeypatch):
+    seventh = shifts.BlocksShift(
+        sentence="There are four blocks, not five.",
+        scenes=shifts.Scenes(extra=-1),
+        shows=lambda scene, held: scene.extra < 0,
+        novel=lambda steps, held: steps.touch.hits.any(axis=(1, 2)),
+        events=("push",),
+    )
+    monkeypatch.setitem(shifts.SHIFTS, "few", seventh)
+    more = envgen.open_dataset(envgen.generate("blocks", tmp_path / "made", **SMALL))
+    assert more.splits == (*data.splits, "eval-few")
+    assert envgen.verify(more.folder) == []
+    columns = more.columns("eval-few")
+    event = np.array(more.names("eval-few").event)[columns["event"]]
+    assert columns["state"].shape[1] == 4
+    assert set(columns["novel"][event == "push"]) == {1} and set(columns["novel"][event == "free"]) == {0}
+    assert envgen.inspect(more.folder)["splits"]["eval-few"]["novel steps"] == {"push": sum(event == "push")}
+    assert more.domain.shown_by(make_domain("blocks", objects=2, shapes=2)) == "the shift few"
+    for split in data.splits:
+        assert np.array_equal(more.columns(split)["state"], data.columns(split)["state"])
+
+
+def test_a_shift_that_no_scene_shows_is_refused(monkeypatch):
+    never = replace(shifts.SHIFTS["pair"], shows=lambda scene, held: False)
+    monkeypatch.setitem(shifts.SHIFTS, "never", never)
+    with pytest.raises(InputError, match="fits never"):
+        make_domain("blocks", composition="shifts", objects=4, shapes=8)
