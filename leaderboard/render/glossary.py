@@ -4,12 +4,14 @@ import tomllib
 from collections.abc import Iterable
 from importlib.resources import files
 
+from envgen.blocks.shifts import SHIFTS
 from leaderboard.records import metrics
 from leaderboard.statistics.overview import Overview
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
 
 WORDS = tomllib.loads(files("leaderboard.render").joinpath("glossary.toml").read_text(encoding="utf-8"))
+WORDS["shifts"]["blocks-shifts"] |= {name: SHIFTS[name].sentence for name in sorted(SHIFTS)}
 
 
 def of_row(row: Row) -> str:

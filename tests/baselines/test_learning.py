@@ -69,3 +69,13 @@ def test_a_short_training_beats_the_references_on_blocks(tmp_path):
     )
     reference = benchmarks.run("constant-velocity", "blocks-entity-3", **options)
     assert trained.metrics["event_accuracy"] > reference.metrics["event_accuracy"] + 0.15
+
+
+def test_a_short_training_from_pixels_learns_which_block_moves_where(tmp_path):
+    options = {"budget": "smoke", "split": "val", "observation": "pixels", "results": tmp_path}
+    small = {"perception.side": 32, "perception.probe_steps": 1, "data.episodes": 200}
+    network = {"steps": 500, "batch": 32, "width": 32, "layers": 1, "patches": 4}
+    trained = benchmarks.run("frame-transformer", "blocks-entity-3", settings=small | network, **options)
+    copy = benchmarks.run("copy", "blocks-entity-3", settings=small, **options)
+    assert copy.metrics["choice_accuracy_free"] == 0 < 0.9 < trained.metrics["choice_accuracy_free"]
+    assert trained.metrics["choice_accuracy"] > copy.metrics["choice_accuracy"] + 0.05

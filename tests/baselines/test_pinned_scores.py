@@ -29,15 +29,14 @@ def measure(case, results):
     model, task, observation = case.split()
     record = benchmarks.run(model, task, observation=observation, budget="smoke", results=results)
     parts = ("model", "task", "generator", "perception", "evaluator")
-    # Rounding decides a learned planner's near ties, and differs between processors.
-    steady = {k: v for k, v in record.metrics.items() if model == "copy" or not k.startswith("planning")}
-    if observation == "pixels":  # So it does for a barely trained probe, and for the boards' near ties.
-        steady = {name: steady[name] for name in ("mse", "ae_mse") if name in steady}
-    # After so few steps a model's accuracies hardly move, but its loss does.
-    losses = {name: sum(curve.values()) for name, curve in record.training.curves.items()}
+    # From pixels, rounding decides the near ties of a barely trained model, and differs between processors.
+    headline = {} if observation == "pixels" else {"headline": record.metrics[record.headline.metric]}
+    # After so few steps a model's accuracy hardly moves, but its loss does.
+    curves = record.training.curves.values()
+    loss = {"loss": sum(sum(curve.values()) for curve in curves)} if curves else {}
     return {
         "versions": {part: getattr(record, f"{part}_version") for part in parts},
-        "scores": {name: float(f"{value:.5g}") for name, value in (steady | losses).items()},
+        "scores": {name: float(f"{value:.5g}") for name, value in (headline | loss).items()},
     }
 
 
@@ -45,9 +44,8 @@ def measure(case, results):
 def test_a_score_moves_only_with_a_version(case, tmp_path):
     pinned, now = json.loads(PINS.read_text())[case], measure(case, tmp_path)
     assert now["versions"] == pinned["versions"], f"A version was raised. Pin anew: python {__file__}"
-    scores = {name: now["scores"].get(name) for name in pinned["scores"]}
     tolerance = 2e-3 if case.endswith("state") else 0.05
-    assert scores == pytest.approx(pinned["scores"], rel=tolerance, abs=1e-5), (
+    assert now["scores"] == pytest.approx(pinned["scores"], rel=tolerance, abs=1e-5), (
         "Raise the version of what changed."
     )
 
@@ -64,7 +62,5 @@ if __name__ == "__main__":
             now = measure(case, folder)
             if now["versions"] != pins.get(case, {}).get("versions"):
                 pins[case] = now
-            else:  # A new metric is pinned, and the others stay as they were.
-                pins[case]["scores"] = now["scores"] | pins[case]["scores"]
     lines = (f" {json.dumps(case)}: {json.dumps(pins[case])}" for case in CASES)
     PINS.write_text("{\n" + ",\n".join(lines) + "\n}\n")

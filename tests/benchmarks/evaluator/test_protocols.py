@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 import torch
 
+import benchmarks
 from benchmarks.data.episodes import reorder
+from benchmarks.evaluator import transitions
 from benchmarks.evaluator.rollouts import rollout_starts
+from benchmarks.evaluator.score import Score
 from benchmarks.evaluator.scores import Scores
 from benchmarks.model import Action, Diverged
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -380,3 +383,16 @@ def test_a_prediction_of_the_wrong_shape_is_named(state_of, evaluate):
 
     with pytest.raises(InputError, match=r"predict\(\) gave shape \(\d+, 1, 4, 10\).* shape \(\d+, 4, 10\)"):
         evaluate(state_of("blocks"), Unsqueezed())
+
+
+def test_a_new_score_is_one_declaration_and_is_left_out_where_a_need_is_not_met(folder, monkeypatch):
+    def count(case, scores):
+        scores.add("blocks", case.episodes.order.shape[1], 1)
+
+    added = [
+        Score(count, ("blocks",), needs=("board",), also_on_val=True),
+        Score(lambda case, scores: 1 / 0, (), needs=("images",)),
+    ]
+    monkeypatch.setattr(transitions, "SCORES", [*transitions.SCORES, *added])
+    metrics = benchmarks.run("copy", "blocks-shifts", budget="smoke").metrics
+    assert (metrics["blocks"], metrics["val_blocks"]) == ((5 * 5 + 8) / 6, 5)
