@@ -1,58 +1,24 @@
-"""The cache, and each task's data in it."""
+"""Each task's data in the cache."""
 
-import hashlib
-import json
 import logging
-import os
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
-from envgen import generation
+from envgen import cache, generation
+from envgen.cache import cache_folder, cache_key, cache_pinned
 from envgen.domain import Domain
 from envgen.errors import InputError
-from envgen.locks import locked
 from envgen.storage.manifest import checksum
 from envgen.storage.read import StoredDataset, open_dataset
 
+__all__ = ["cache_folder", "cache_key", "cache_pinned", "making", "open_checked", "task_data"]
+
 log = logging.getLogger(__name__)
-
-
-_pinned: ContextVar[Path | None] = ContextVar("cache", default=None)
-
-
-def cache_folder() -> Path:
-    chosen = _pinned.get() or os.environ.get("COMPWORLD_CACHE") or user_cache_path("compworld")
-    return Path(chosen).expanduser().absolute()
-
-
-@contextmanager
-def cache_pinned() -> Iterator[None]:
-    """The cache stays where it is now, whatever happens to the environment or the current folder."""
-    token = _pinned.set(cache_folder())
-    try:
-        yield
-    finally:
-        _pinned.reset(token)
-
-
-@contextmanager
-def making(entry: Path) -> Iterator[None]:
-    """Lets one process at a time make an entry of the cache."""
-    waiting = partial(log.info, "Waiting for another run, which is making %s", entry)
-    entry.parent.mkdir(parents=True, exist_ok=True)
-    with locked(Path(f"{entry}.lock"), waiting, "Set COMPWORLD_CACHE to a folder on a local disk."):
-        yield
-
-
-def cache_key(*content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+# A run shows only what the loggers of `benchmarks` say.
+making = partial(cache.making, log=log)
 
 
 def open_checked(folder: Path, splits: Iterable[str]) -> StoredDataset:
