@@ -112,6 +112,26 @@ class Shift:
     """What is new in its scenes, as the site says it."""
 
 
+PUZZLES = 50
+"""How many puzzles a split has."""
+
+
+@dataclass(frozen=True)
+class Puzzles:
+    """Goals to reach. Each field has a row for each puzzle, and objects are in their stored order."""
+
+    start: Floats
+    """(puzzles, objects, features), as is `goal`."""
+    goal: Floats
+    solution: Ints
+    """(puzzles, steps): the `action_id`s of one shortest way."""
+    scenes: list[str]
+    """Each puzzle's scene, in the words of `Names.environments`."""
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+
 S = TypeVar("S", bound=Spec)
 
 
@@ -230,6 +250,13 @@ class Domain(ABC, Generic[S]):
     def rival_steps(self, state: Floats, action_id: Ints) -> dict[str, Floats]:
         """With actions: the next positions under each wrong rule that is as plain as the true one."""
         return {}
+
+    def puzzles(self, split: str, count: int = PUZZLES) -> Puzzles | None:
+        """The first `count` of a split's puzzles, or None where the domain or the split has none.
+
+        Options that leave little room for puzzles may give fewer, down to a `Puzzles` of length 0.
+        """
+        return None
 
     def shift_names(self, *, tuning: bool) -> list[str]:
         return [name for name, shift in self.shifts.items() if shift.tuning == tuning]

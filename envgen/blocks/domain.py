@@ -12,7 +12,7 @@ from envgen.blocks.drawing import cell_width, draw_boards
 from envgen.blocks.leaks import leaks
 from envgen.blocks.library import COLORS, SHAPES, Scene, describe, same_color_pairs
 from envgen.blocks.rivals import rival_cells
-from envgen.blocks.rules import EVENTS, MECHANISMS, MOVES, Outcome, partners, push
+from envgen.blocks.rules import EVENTS, MECHANISMS, MOVES, Outcome, move_alone, partners, push
 from envgen.blocks.scene_file import SCENES_FILE, SceneFile, format_scenes, parse_scenes
 from envgen.blocks.spec import BlocksSpec
 from envgen.blocks.splits import deal_scenes
@@ -109,6 +109,12 @@ class SceneBlocks(Domain[BlocksSpec]):
     def step(self, state: Floats, action_id: Ints) -> Floats:
         following = state.copy()
         following[..., :2] = self.outcome(state, action_id).cells
+        return following
+
+    def step_alone(self, state: Floats, action_id: Ints) -> Floats:
+        """The next states if blocks did not interact. The acted one moves, unless its way is barred."""
+        following = state.copy()
+        following[..., :2] = move_alone(np.rint(state[..., :2]).astype(np.int64), action_id, self.grid)
         return following
 
     def draw(self, frames: Columns) -> tuple[Images, Images]:

@@ -77,3 +77,16 @@ def push(cells: Ints, weight: Ints, partner: Bools, action_id: Ints, grid: int) 
         FREE,
     )
     return Outcome(np.where(moved[:, :, None], ahead, cells), mechanism, context, event)
+
+
+def move_alone(cells: Ints, action_id: Ints, grid: int) -> Ints:
+    """The next cells if blocks did not interact: the acted one moves, unless a wall or a block is ahead."""
+    board = np.arange(len(cells))
+    target, direction = np.divmod(action_id, len(MOVES))
+    ahead = cells[board, target] + np.array(MOVES)[direction]
+    row, column = ahead.T
+    taken = ((cells[..., 0] == row[:, None]) & (cells[..., 1] == column[:, None])).any(axis=1)
+    free = ~taken & (row >= 0) & (row < grid) & (column >= 0) & (column < grid)
+    following = cells.copy()
+    following[board[free], target[free]] = ahead[free]
+    return following

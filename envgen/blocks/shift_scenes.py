@@ -53,6 +53,12 @@ def deal_shifts(
     return held, scenes
 
 
+def repaint(scene: Scene, held: HeldOut, colors: int, rng: np.random.Generator) -> Scene:
+    """A training scene's shapes and links, in colours drawn afresh under the restrictions of training."""
+    outline = Outline.of(scene, len(scene))
+    return _paint(outline.shapes, outline.groups, _link_colors(Scenes(), held, colors), colors, rng)
+
+
 def check_options(objects: int, shapes: int, colors: int, grid: int) -> None:
     if not FEWEST_OBJECTS <= objects <= MOST_OBJECTS:
         raise InputError(

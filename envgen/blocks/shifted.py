@@ -9,17 +9,22 @@ import numpy as np
 from envgen.blocks.checks import stored_scenes
 from envgen.blocks.domain import SceneBlocks
 from envgen.blocks.library import COLORS, SHAPES, Scene, describe
+from envgen.blocks.puzzle_cache import cached_puzzles
+from envgen.blocks.puzzles import PUZZLES_VERSION, make_puzzles
 from envgen.blocks.rules import MOVES, contacts, partners, push
 from envgen.blocks.shift_scenes import check_options, deal_shifts
 from envgen.blocks.shifts import SHIFTS, BlocksShift, Outline, Steps, shifts_shown
 from envgen.blocks.spec import BlocksSpec
-from envgen.domain import Bools, Columns, Floats, Ints
+from envgen.domain import PUZZLES, Bools, Columns, Floats, Ints, Puzzles
+from envgen.errors import InputError, unknown
 
 HELD_OUT_FILE = "held-out.json"
 ROW_SHARE = 0.2
 """How many episodes start with three blocks in a row, which shows that a pushed block pushes no other."""
 CONTACT_SHARE = 0.5
 """How many actions are drawn from those that make contact, where there is one. Uniform ones seldom push."""
+FOLD = {"composition", "objects", "grid", "shapes", "colors", "seed"}
+"""The only options that decide the puzzles."""
 
 
 class ShiftedBlocks(SceneBlocks):
@@ -97,6 +102,24 @@ class ShiftedBlocks(SceneBlocks):
         partner = partners(color, "team")
         return shift.novel(
             Steps(shape, partner, contacts(cells, partner, action_id, self.grid)), self.held_out
+        )
+
+    def puzzles(self, split: str, count: int = PUZZLES) -> Puzzles | None:
+        """`val` and each shift have puzzles, and `train` has none."""
+        if split not in self.splits:
+            raise unknown("split", str(split), self.splits)
+        if not isinstance(count, int | np.integer) or not 0 <= count <= PUZZLES:
+            raise InputError(
+                f"A split has {PUZZLES} puzzles, so {count!r} cannot be given. Ask for 0 to {PUZZLES}."
+            )
+        if split == "train":
+            return None
+        fold = self.spec.model_dump(mode="json", include=FOLD)
+        return cached_puzzles(
+            split,
+            [fold, int(count), self.version, PUZZLES_VERSION],
+            # Every other option is put back to its default, so that none can reach the puzzles.
+            lambda: make_puzzles(type(self)(BlocksSpec(**fold, pixels=False)), split, count),
         )
 
     def check_splits(self, folder: Path, starts: Mapping[str, Columns]) -> list[str]:

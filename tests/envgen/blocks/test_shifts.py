@@ -162,6 +162,7 @@ def test_a_seventh_shift_is_one_declaration(data, tmp_path, monkeypatch):
     assert set(columns["novel"][event == "push"]) == {1} and set(columns["novel"][event == "free"]) == {0}
     assert envgen.inspect(more.folder)["splits"]["eval-few"]["novel steps"] == {"push": sum(event == "push")}
     assert more.domain.shown_by(make_domain("blocks", objects=2, shapes=2)) == "the shift few"
+    assert more.domain.puzzles("eval-few", 2).start.shape[:2] == (2, 4)
     for split in data.splits:
         assert np.array_equal(more.columns(split)["state"], data.columns(split)["state"])
 
