@@ -1,35 +1,36 @@
-"""Blocks as a Gymnasium environment, on the rules and the drawing that make the datasets.
+"""Blocks as Gymnasium environments, on the rules and the drawing that make the datasets.
 
 gymnasium.make("envgen.gym:compworld/Blocks-v0", composition="sticky", objects=5, split="eval")
+gymnasium.make("envgen.gym:compworld/BlocksGoal-v0", split="eval-color")
 """
 
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import WrapperSpec
 
 from envgen.blocks.domain import SceneBlocks
 from envgen.blocks.rules import EVENTS, MOVES, partners
 from envgen.blocks.shifted import ShiftedBlocks
-from envgen.domain import Images, Ints
+from envgen.domain import Floats, Images, Ints
 from envgen.errors import InputError, unknown
+from envgen.planner import STEPS
 from envgen.specs import make_domain
 
-__all__ = ["BlocksEnv"]
+__all__ = ["BlocksEnv", "BlocksGoalEnv"]
 
-RESET_OPTIONS = ("cells", "scene")
+Info = dict[str, Any]
 
 
-class BlocksEnv(gymnasium.Env[Images, np.int64]):
-    """Observations are pictures, and an action is 4 × object + direction.
-
-    There is no goal: the reward is 0, and an episode is truncated after `steps` actions. `options` are
-    those of `envgen blocks`.
-    """
+class _Board(gymnasium.Env[Images, np.int64]):
+    """Observations are pictures, and an action is 4 × object + direction."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 4}
+    _state: Floats
+    """(1, objects, features)."""
 
-    def __init__(self, split: str = "train", render_mode: str | None = None, **options: Any) -> None:
+    def __init__(self, split: str, render_mode: str | None, options: dict[str, Any]) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render mode", str(render_mode), self.metadata["render_modes"])
         if not options.get("pixels", True):
@@ -38,21 +39,64 @@ class BlocksEnv(gymnasium.Env[Images, np.int64]):
         assert isinstance(blocks, SceneBlocks)
         if split not in blocks.splits:
             raise unknown("split", str(split), blocks.splits)
-        self._split, self._objects = split, len(blocks.scenes[split][0])
-        self._blocks, self._scenes = blocks, blocks.scenes[split]
+        self._blocks, self._split, self._objects = blocks, split, len(blocks.scenes[split][0])
         self.render_mode = render_mode
         self.observation_space = gymnasium.spaces.Box(0, 255, (blocks.spec.size,) * 2 + (3,), np.uint8)
         self.action_space = gymnasium.spaces.Discrete(len(MOVES) * self._objects)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Images, dict[str, Any]]:
+    def render(self) -> Any:
+        return self._observe()[0] if self.render_mode else None
+
+    def _move(self, action: int | np.int64) -> tuple[Images, Info]:
+        if not self.action_space.contains(action):
+            last = len(MOVES) * self._objects - 1
+            raise InputError(f"{action!r} is not an action. Give 4 × object + direction, from 0 to {last}.")
+        blocks, action_id = self._blocks, np.array([action], np.int64)
+        outcome = blocks.outcome(self._state, action_id)
+        novel = isinstance(blocks, ShiftedBlocks) and blocks.novel(self._split, self._state, action_id)[0]
+        self._state[..., :2] = outcome.cells
+        return self._observe(EVENTS[outcome.event[0]], bool(novel))
+
+    def _observe(self, event: str = "none", novel: bool = False) -> tuple[Images, Info]:
+        """The defaults are for a reset, whose `info` must have the keys of a step's."""
+        pixels, masks = self._blocks.draw({"state": self._state})
+        state = self._state[0].copy()
+        info = {"cells": state[:, :2].astype(np.int64), "state": state, "masks": masks[0], "event": event}
+        if isinstance(self._blocks, ShiftedBlocks):
+            info["novel"] = novel
+        return pixels[0], info | self._episode_info()
+
+    def _episode_info(self) -> Info:
+        raise NotImplementedError
+
+
+def _checked(options: dict[str, Any] | None, known: tuple[str, ...]) -> dict[str, Any]:
+    for name in options or {}:
+        if name not in known:
+            raise unknown("reset option", str(name), known)
+    return options or {}
+
+
+def _check_index(what: str, index: Any, count: int) -> None:
+    if index is not None and not (isinstance(index, int | np.integer) and 0 <= index < count):
+        raise InputError(f"The split has no {what} {index!r}. Choose from 0 to {count - 1}.")
+
+
+class BlocksEnv(_Board):
+    """There is no goal: the reward is 0. `options` are those of `envgen blocks`.
+
+    An episode is truncated after `steps` actions, unless `gymnasium.make` is given `max_episode_steps`.
+    """
+
+    def __init__(self, split: str = "train", render_mode: str | None = None, **options: Any) -> None:
+        super().__init__(split, render_mode, options)
+        self._scenes = self._blocks.scenes[split]
+        self.truncates = True
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Images, Info]:
         """Options: `scene`, an index into the split's list, and `cells`, each object's (row, column)."""
         super().reset(seed=seed)
-        options = options or {}
-        for name in options:
-            if name not in RESET_OPTIONS:
-                raise unknown("reset option", str(name), RESET_OPTIONS)
+        options = _checked(options, ("cells", "scene"))
         cells = self._placed(options["cells"]) if "cells" in options else None
         index = self._pick_scene(options.get("scene"), cells)
         if cells is None:
@@ -61,28 +105,13 @@ class BlocksEnv(gymnasium.Env[Images, np.int64]):
         self._state = self._blocks.encode(cells, *np.array(self._scenes[index]).T)[None]
         return self._observe()
 
-    def step(self, action: int | np.int64) -> tuple[Images, float, bool, bool, dict[str, Any]]:
-        if not self.action_space.contains(action):
-            last = len(MOVES) * self._objects - 1
-            raise InputError(f"{action!r} is not an action. Give 4 × object + direction, from 0 to {last}.")
-        before, action_id = self._state.copy(), np.array([action], np.int64)
-        outcome = self._blocks.outcome(before, action_id)
-        self._state[..., :2] = outcome.cells
+    def step(self, action: int | np.int64) -> tuple[Images, float, bool, bool, Info]:
+        pixels, info = self._move(action)
         self._steps += 1
-        pixels, info = self._observe()
-        info["event"] = EVENTS[outcome.event[0]]
-        if isinstance(self._blocks, ShiftedBlocks):
-            info["novel"] = bool(self._blocks.novel(self._split, before, action_id)[0])
-        return pixels, 0.0, False, self._steps >= self._blocks.spec.steps, info
+        return pixels, 0.0, False, self.truncates and self._steps >= self._blocks.spec.steps, info
 
-    def render(self) -> Any:
-        return self._observe()[0] if self.render_mode else None
-
-    def _observe(self) -> tuple[Images, dict[str, Any]]:
-        pixels, masks = self._blocks.draw({"state": self._state})
-        state = self._state[0].copy()
-        cells = state[:, :2].astype(np.int64)
-        return pixels[0], {"cells": cells, "state": state, "masks": masks[0], "scene": self._scene}
+    def _episode_info(self) -> Info:
+        return {"scene": self._scene}
 
     def _placed(self, given: Any) -> Ints:
         objects, grid = self._objects, self._blocks.grid
@@ -99,8 +128,7 @@ class BlocksEnv(gymnasium.Env[Images, np.int64]):
 
     def _pick_scene(self, index: Any, cells: Ints | None) -> int:
         count = len(self._scenes)
-        if index is not None and not gymnasium.spaces.Discrete(count).contains(index):
-            raise InputError(f"The split has no scene {index!r}. Choose from 0 to {count - 1}.")
+        _check_index("scene", index, count)
         choices = np.arange(count) if index is None else np.array([index])
         if cells is not None and self._blocks.spec.composition == "sticky":
             adjacent = np.abs(cells[:, None] - cells).sum(axis=-1) == 1
@@ -113,4 +141,69 @@ class BlocksEnv(gymnasium.Env[Images, np.int64]):
         return int(self.np_random.choice(choices))
 
 
-gymnasium.register("compworld/Blocks-v0", entry_point="envgen.gym:BlocksEnv")
+class PreferTimeLimit(
+    gymnasium.Wrapper[Images, np.int64, Images, np.int64], gymnasium.utils.RecordConstructorArgs
+):
+    """Lets `max_episode_steps` replace `steps`.
+
+    `gymnasium.make` never tells an environment its time limit, and a registered limit would cut a larger
+    `steps` short. But it applies registered wrappers last, so this one can see the limit.
+    """
+
+    def __init__(self, env: gymnasium.Env[Images, np.int64]) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self)
+        gymnasium.Wrapper.__init__(self, env)
+        assert isinstance(env.unwrapped, BlocksEnv) and env.spec
+        env.unwrapped.truncates = env.spec.max_episode_steps is None
+
+
+class BlocksGoalEnv(_Board):
+    """The puzzles of one split. Reaching the goal gives a reward of 1, and ends the episode.
+
+    `options` are those of `envgen blocks`, where `composition` is `shifts` and `seed` picks the fold.
+    """
+
+    def __init__(self, split: str = "val", render_mode: str | None = None, **options: Any) -> None:
+        if options.setdefault("composition", "shifts") != "shifts":
+            raise InputError("Only the composition `shifts` has puzzles. Leave `composition` out.")
+        super().__init__(split, render_mode, options)
+        puzzles = self._blocks.puzzles(split)
+        if puzzles is None:
+            others = ", ".join(name for name in self._blocks.splits if name != split)
+            raise InputError(f"The split {split} has no puzzles. Choose from {others}.")
+        if not len(puzzles):
+            raise InputError(
+                f"These options leave {split} no puzzles. Use a `grid` nearer to the default, 8."
+            )
+        self._puzzles, self.puzzle_count = puzzles, len(puzzles)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Images, Info]:
+        """Option: `puzzle`, an index under `puzzle_count`. By default it is random."""
+        super().reset(seed=seed)
+        index = _checked(options, ("puzzle",)).get("puzzle")
+        _check_index("puzzle", index, self.puzzle_count)
+        self._puzzle = int(self.np_random.integers(self.puzzle_count) if index is None else index)
+        self._state = self._puzzles.start[self._puzzle][None].copy()
+        self._goal = self._puzzles.goal[self._puzzle]
+        self._goal_pixels = self._blocks.draw({"state": self._goal[None]})[0][0]
+        return self._observe()
+
+    def step(self, action: int | np.int64) -> tuple[Images, float, bool, bool, Info]:
+        pixels, info = self._move(action)
+        return pixels, float(info["is_success"]), info["is_success"], False, info
+
+    def _episode_info(self) -> Info:
+        return {
+            "puzzle": self._puzzle,
+            "goal": self._goal_pixels.copy(),
+            "goal_state": self._goal.copy(),
+            "is_success": np.array_equal(self._state[0], self._goal),
+        }
+
+
+gymnasium.register(
+    "compworld/Blocks-v0",
+    entry_point="envgen.gym:BlocksEnv",
+    additional_wrappers=(WrapperSpec("PreferTimeLimit", "envgen.gym:PreferTimeLimit", {}),),
+)
+gymnasium.register("compworld/BlocksGoal-v0", entry_point="envgen.gym:BlocksGoalEnv", max_episode_steps=STEPS)

@@ -1,9 +1,11 @@
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 
 from envgen.errors import InputError
+from envgen.gym import BlocksEnv
 from envgen.specs import make_domain
 
 
@@ -81,3 +83,36 @@ def test_an_action_outside_the_space_is_refused(action):
 def test_an_unknown_split_lists_the_splits():
     with pytest.raises(InputError, match="train, val, eval"):
         make(split="test")
+
+
+def length(env):
+    env.reset(seed=0)
+    return next(count for count in range(1, 300) if env.step(0)[3])
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [({"steps": 50}, 50), ({"max_episode_steps": 200}, 200), ({"steps": 50, "max_episode_steps": 7}, 7)],
+)
+def test_max_episode_steps_replaces_steps(options, steps):
+    env = make(**options)
+    assert length(env) == length(gymnasium.make(env.spec)) == steps
+    assert length(gymnasium.make(EnvSpec.from_json(env.spec.to_json()))) == steps
+
+
+def test_the_bare_class_and_a_vector_keep_their_limits():
+    assert length(BlocksEnv(size=40, steps=5)) == 5
+    envs = gymnasium.make_vec("compworld/Blocks-v0", 2, size=40, steps=2, max_episode_steps=3)
+    envs.reset(seed=0)
+    assert [envs.step([0, 0])[3].all() for _ in range(3)] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "composition"), [("Blocks", "team"), ("Blocks", "shifts"), ("BlocksGoal", "shifts")]
+)
+def test_info_has_the_same_keys_and_types_after_reset_and_step(name, composition):
+    env = gymnasium.make(f"envgen.gym:compworld/{name}-v0", composition=composition, size=40)
+    reset, step = (
+        {key: type(value) for key, value in each[-1].items()} for each in (env.reset(seed=0), env.step(0))
+    )
+    assert reset == step
