@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from benchmarks.runs.show import show
     from benchmarks.runs.sweeps.schedule import sweep
     from benchmarks.runs.target import make_data
+    from benchmarks.runs.trained import load_model
 
 __all__ = [
     "Action",
@@ -23,6 +24,7 @@ __all__ = [
     "Window",
     "WindowDataset",
     "check_model",
+    "load_model",
     "make_data",
     "run",
     "show",
@@ -33,6 +35,7 @@ __all__ = [
 # Imported on first use, so that `bench --help` and `bench list` load no torch.
 _HOMES = {
     "check_model": "benchmarks.checking.check",
+    "load_model": "benchmarks.runs.trained",
     "make_data": "benchmarks.runs.target",
     "show": "benchmarks.runs.show",
     "run": "benchmarks.runs.execute",

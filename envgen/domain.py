@@ -258,6 +258,10 @@ class Domain(ABC, Generic[S]):
         """
         return None
 
+    def replay(self, split: str, start: Floats, action_ids: Ints) -> Columns:
+        """In a domain with puzzles: `simulate`'s columns for (episodes, steps) actions from these states."""
+        raise NotImplementedError(f"{self.spec.domain} has no puzzles")
+
     def shift_names(self, *, tuning: bool) -> list[str]:
         return [name for name, shift in self.shifts.items() if shift.tuning == tuning]
 

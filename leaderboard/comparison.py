@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from leaderboard.errors import LeaderboardError
-from leaderboard.selection import plain, spellings
+from leaderboard.selection import choose, plain, spellings
 from leaderboard.statistics.differences import Difference
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
@@ -21,8 +21,13 @@ class Line:
     """None where a row has no score, or the two share no fold."""
 
 
-def compare(tables: Sequence[Table], first: str, second: str) -> list[Line]:
-    """A line for each table's headline and each of its shifts, for every pair of rows that the names give."""
+def compare(tables: Sequence[Table], first: str, second: str, metric: str | None = None) -> list[Line]:
+    """A line for the metric and for each of its shifts, in each table and for every pair of rows that the
+    names give. The metric is by default each table's headline."""
+    if metric:
+        ranked = {name for table in tables for name in table.metrics if table.direction_of(name)}
+        [metric] = choose("metric", [metric], sorted(ranked))
+        tables = [table for table in tables if metric in table.metrics]
     found = [{table: rows for table in tables if (rows := _named(table, name))} for name in (first, second)]
     for name, by_table in zip((first, second), found, strict=True):
         if not by_table:
@@ -32,11 +37,18 @@ def compare(tables: Sequence[Table], first: str, second: str) -> list[Line]:
     if shared and all(found[0][table] == found[1][table] for table in shared):
         raise LeaderboardError(f"{first!r} and {second!r} are the same row. Name two models.")
     lines = [
-        Line(table, (own, other), metric, shift, own.against(other, metric, table.direction))
+        Line(
+            table,
+            (own, other),
+            name,
+            shift,
+            own.against(other, name, table.direction_of(whole) or table.direction),
+        )
         for table in shared
         for own, other in product(found[0][table], found[1][table])
         if own is not other
-        for shift, metric in ((None, table.headline), *table.shifts(table.headline).items())
+        for whole in [metric or table.headline]
+        for shift, name in ((None, whole), *table.shifts(whole).items())
     ]
     if not lines:
         own_tables, other_tables = ("; ".join(table.title for table in rows) for rows in found)

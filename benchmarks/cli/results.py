@@ -126,9 +126,16 @@ def plot(
 @click.argument("results", type=click.Path(path_type=Path), required=False)
 @click.option("--published", is_flag=True, help="Use the published results too.")
 @click.option("--tasks", default="", metavar="A,B", help="Compare only on these tasks.")
+@click.option("--metric", metavar="NAME", help="The score to compare.  [default: each task's headline]")
 @click.option("--json", "as_json", is_flag=True, help="Print a list with an object for each line.")
 def compare(
-    first: str, second: str, results: Path | None, published: bool, tasks: str, as_json: bool
+    first: str,
+    second: str,
+    results: Path | None,
+    published: bool,
+    tasks: str,
+    metric: str | None,
+    as_json: bool,
 ) -> None:
     """Test whether model A is better than model B, on each task and shift in RESULTS (default: runs).
 
@@ -141,7 +148,9 @@ def compare(
     from leaderboard.render.terminal import print_grid
 
     with _input_errors():
-        lines = comparison.compare(_board(results, published, tasks, gaps=False).tables, first, second)
+        lines = comparison.compare(
+            _board(results, published, tasks, gaps=False).tables, first, second, metric
+        )
     if as_json:
         click.echo(json.dumps(list(map(comparisons.as_json, lines)), indent=1))
         return

@@ -21,6 +21,7 @@ from benchmarks.runs.console import running_models
 @click.option("--episodes", type=int, metavar="N", help="Draw the first N episodes.  [default: 4]")
 @click.option("--worst", type=int, metavar="N", help="Draw the N episodes with the largest error.")
 @click.option("--steps", type=int, help="Predicted steps in each rollout.  [default: 10]")
+@click.option("--puzzle", type=int, metavar="N", help="Draw how it plans in puzzle N, in place of rollouts.")
 @click.option("--model", help="As for run. It is needed for a model that is not installed.")
 @task_option("the checkpoint's")
 @data_option
@@ -38,6 +39,6 @@ def show_command(**options: Any) -> None:
 
     with running_models():
         errors = show(**options)
-    for episode, error in errors.items():
-        click.echo(f"episode {episode}  error {error:.4g}")
+    for number, error in errors.items():
+        click.echo(f"{'episode' if options['puzzle'] is None else 'puzzle'} {number}  error {error:.4g}")
     click.echo(f"Saved {options['out']}", err=True)

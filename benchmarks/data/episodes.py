@@ -10,7 +10,7 @@ from torch.nn.functional import one_hot
 
 from benchmarks.caller import turns
 from benchmarks.model import Action
-from envgen.domain import Columns, Ints, split_number
+from envgen.domain import Columns, Images, Ints, split_number
 from envgen.errors import InputError
 from envgen.storage.batch import frames
 from envgen.storage.read import StoredDataset
@@ -53,7 +53,7 @@ class Episodes:
     def __init__(self, dataset: StoredDataset, split: str, view: View, only: Ints | None = None) -> None:
         self.dataset, self.split, self.view = dataset, split, view
         self.names = dataset.names(split)
-        columns = dataset.columns(split)
+        columns = self._read()
         episode, step = columns["episode_idx"], columns["step_idx"]
         keep = step >= view.lead
         if only is not None:
@@ -66,8 +66,6 @@ class Episodes:
         self.episode = column("episode_idx").long()
         self.step = column("step_idx").long() - view.lead
         self.remaining = torch.from_numpy((columns["ep_len"][episode] - step - 1)[keep]).long()
-        if not self.remaining.any():
-            raise InputError(f"No episode of {split}.h5 is long enough. Use data with more --steps.")
         self.state = column("state")
         self.order = self._shuffle(episode)[torch.from_numpy(keep)]
         self.position = reorder(self.state[..., :2], self.order)
@@ -84,6 +82,12 @@ class Episodes:
         self.event = column("event")
         self.action_id = column("action_id").long() if "action_id" in columns else None
         self._keys = None if view.ordered else one_hot(column("shape").long(), len(self.names.shape))
+
+    def _read(self) -> Columns:
+        columns = self.dataset.columns(self.split)
+        if columns["ep_len"].max() <= self.view.lead + 1:
+            raise InputError(f"No episode of {self.split}.h5 is long enough. Use data with more --steps.")
+        return columns
 
     def _shuffle(self, episode: Ints) -> Tensor:
         objects = self.state.shape[1]
@@ -112,10 +116,15 @@ class Episodes:
 
     def scenes(self, index: Tensor) -> Columns:
         """All that the domain needs to draw these frames."""
-        return frames(self._columns, self.rows[index.numpy()])
+        return frames(self.columns, self.rows[index.numpy()])
+
+    def pixels(self, index: Tensor) -> Images:
+        if self.dataset.has_pixels:
+            return self.dataset.rows(self.split, self.rows[index.numpy()], ["pixels"])["pixels"]
+        return self.dataset.domain.draw(self.scenes(index))[0]
 
     @cached_property
-    def _columns(self) -> Columns:
+    def columns(self) -> Columns:
         return self.dataset.columns(self.split)
 
     def turns(self, index: Tensor) -> Tensor:

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from benchmarks.data.windows import window_starts
-from benchmarks.evaluator.ceiling import predictor_for
 from benchmarks.evaluator.images import IMAGES
 from benchmarks.evaluator.mechanisms import DISENTANGLEMENT, ORACLE, PICKS
 from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.probing import score_probe
 from benchmarks.evaluator.rollouts import STEPS, ZERO_SHOT, rollout_errors, rollout_starts
+from benchmarks.evaluator.rules import predictor_for
 from benchmarks.evaluator.score import Case, measure
 from benchmarks.evaluator.scores import Scores
 from benchmarks.model import Model

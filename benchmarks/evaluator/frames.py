@@ -1,6 +1,7 @@
 """True and predicted frames as pictures."""
 
 import numpy as np
+from PIL import Image, ImageDraw
 from torch import Tensor
 from torch.nn.functional import interpolate
 
@@ -9,11 +10,8 @@ from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
 from envgen.domain import Images
 
-
-def true_frames(episodes: PerceivedEpisodes, index: Tensor) -> Images:
-    if episodes.dataset.has_pixels:
-        return episodes.dataset.rows(episodes.split, episodes.rows[index.numpy()], ["pixels"])["pixels"]
-    return episodes.dataset.domain.draw(episodes.scenes(index))[0]
+ARROW = 0.6
+"""An action's length, in cells."""
 
 
 def how_drawn(perception: Perception, readable: bool) -> str:
@@ -36,12 +34,36 @@ def predicted_frames(episodes: PerceivedEpisodes, predicted: Tensor, index: Tens
         return pixels, np.zeros(pixels.shape[:3], np.uint8)
     scenes = episodes.scenes(index)
     shift = offsets(episodes, predicted, index).take_along_dim(episodes.order[index].argsort(1)[..., None], 1)
-    # Predictions may stray beyond where the domain can draw.
-    positions = episodes.state[..., :2].numpy()
-    moved = np.clip(scenes["state"][..., :2] + shift.numpy(), positions.min((0, 1)), positions.max((0, 1)))
+    moved = scenes["state"][..., :2] + shift.numpy()
+    if not domain.layout.board:  # Predictions may stray beyond where the domain can draw.
+        positions = episodes.state[..., :2].numpy()
+        moved = np.clip(moved, positions.min((0, 1)), positions.max((0, 1)))
     scenes["state"][..., :2] = moved.round() if domain.layout.moves else moved
     pixels, masks = domain.draw(scenes)
     return _decoded(perception, predicted) if perception.decodes else pixels, masks
+
+
+def mark_action(
+    picture: Image.Image, episodes: PerceivedEpisodes, frame: Tensor, mask: Images | None
+) -> None:
+    """Draws the action that follows this frame, as an arrow from where the acted object stood.
+
+    That is in `mask`, of the picture before, or else where it truly stood.
+    """
+    if episodes.action_id is None:
+        return
+    domain = episodes.dataset.domain
+    acted, direction = divmod(int(episodes.action_id[frame]), len(domain.layout.moves))
+    if mask is None or not (mask == acted + 1).any():
+        mask = domain.draw(episodes.scenes(frame[None]))[1][0]
+    if not len(own := np.argwhere(mask == acted + 1)[:, ::-1]):
+        return
+    tail = (own.min(0) + own.max(0) + 1) / 2 * picture.width / len(mask)
+    along = np.array(domain.layout.moves[direction][::-1]) * ARROW * picture.width / domain.layout.width
+    across = along[::-1] * (1, -1)
+    outline = [(0, 0.08), (0.55, 0.08), (0.55, 0.3), (1, 0), (0.55, -0.3), (0.55, -0.08), (0, -0.08)]
+    points = [tuple(tail + ahead * along + aside * across) for ahead, aside in outline]
+    ImageDraw.Draw(picture).polygon(points, fill="white", outline="black")
 
 
 def _decoded(perception: Perception, slots: Tensor) -> Images:

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from benchmarks.data.episodes import fixed_subset
 from benchmarks.data.windows import window_starts
-from benchmarks.evaluator.frames import how_drawn, predicted_frames, true_frames
+from benchmarks.evaluator.frames import how_drawn, mark_action, predicted_frames
 from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.score import Case, Score
 from benchmarks.evaluator.scores import Scores
@@ -37,7 +37,7 @@ def pixel_errors(episodes: PerceivedEpisodes, slots: Tensor, index: Tensor) -> T
     errors = []
     for some, frames in zip(slots.split(PICTURES_AT_ONCE), index.split(PICTURES_AT_ONCE), strict=True):
         decoded = episodes.perception.decode(some)
-        truth = torch.from_numpy(reduced(true_frames(episodes, frames), decoded.shape[1])) / 255
+        truth = torch.from_numpy(reduced(episodes.pixels(frames), decoded.shape[1])) / 255
         errors.append(truth.sub_(decoded).square_().mean((1, 2, 3)))
     return torch.cat(errors)
 
@@ -56,11 +56,14 @@ def _errors(predictor: Predictor, episodes: PerceivedEpisodes, starts: Tensor) -
 def _sheet(predictor: Predictor, episodes: PerceivedEpisodes, starts: Tensor, readable: bool) -> Images:
     predicted = predicted_frames(episodes, predictor.rollout(episodes, starts, 1)[:, 0], starts + 1)[0]
     rows = {
-        "current": true_frames(episodes, starts),
+        "current": episodes.pixels(starts),
         f"next: {how_drawn(episodes.perception, readable)}": predicted,
-        "next: true": true_frames(episodes, starts + 1),
+        "next: true": episodes.pixels(starts + 1),
     }
     strips = [Strip(caption, [""] * len(row), list(map(tile, row))) for caption, row in rows.items()]
+    for strip in strips[1:]:
+        for picture, start in zip(strip.tiles, starts, strict=True):
+            mark_action(picture, episodes, start, None)
     return np.asarray(sheet(strips))
 
 

@@ -54,6 +54,10 @@ class Predictor:
         predicted = self._ask("predict", shape, episodes.turns(index), given, *actions)
         return predicted.reshape(len(index), *history.shape[2:])
 
+    def as_observed(self, episodes: PerceivedEpisodes, index: Tensor, imagined: Tensor) -> Tensor:
+        """What `imagine` gave, in the space in which the run's observation shows a goal."""
+        return imagined
+
     def rollout(self, episodes: PerceivedEpisodes, starts: Tensor, steps: int) -> Tensor:
         """The model's (starts, steps, objects, features), each predicted from the one before."""
 

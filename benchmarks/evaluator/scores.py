@@ -52,7 +52,7 @@ class Scores:
     def add_shifts(self, parts: Mapping[str, "Scores"]) -> None:
         """After `add_means`: each shift's own value of the metrics that are given by shift."""
         for metric in (name for name in BY_SHIFT if name in self.metrics):
-            for shift in filter(None, parts):
+            for shift in (name for name in parts if name and metric in parts[name].metrics):
                 self.add(of_shift(metric, shift), parts[shift].metrics[metric], parts[shift].samples[metric])
 
     def add_means(self, parts: Sequence["Scores"], pooled: Collection[str] = ()) -> None:

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from benchmarks.evaluator.ceiling import predictor_for
 from benchmarks.evaluator.choices import CHOICES
+from benchmarks.evaluator.goals import GOALS
 from benchmarks.evaluator.images import IMAGES
 from benchmarks.evaluator.planning import PLANNING
 from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.probing import score_probe
 from benchmarks.evaluator.ranks import RANKS
+from benchmarks.evaluator.rules import predictor_for
 from benchmarks.evaluator.score import Case, measure
 from benchmarks.evaluator.scores import Scores
 from benchmarks.evaluator.steps import ACCURACY, scored_steps
@@ -19,7 +20,7 @@ from benchmarks.tasks import Budget
 from envgen.errors import InputError
 from leaderboard.records.metrics import BY_EVENT, CHOICE_BY_EVENT, VAL
 
-SCORES = [ACCURACY, CHOICES, RANKS, PLANNING, IMAGES]
+SCORES = [ACCURACY, CHOICES, RANKS, PLANNING, IMAGES, GOALS]
 
 
 class Transitions:

@@ -53,8 +53,7 @@ class Perception(ABC):
     def observe(self, scenes: Columns) -> Tensor:
         """(rows, objects, features) of any scenes, with the objects in their stored order.
 
-        The domain draws them, unless they have `pixels`. Where a slot needs earlier frames too, the scenes
-        are whole episodes.
+        The domain draws them. Where a slot needs earlier frames too, the scenes are whole episodes.
         """
 
     @abstractmethod

@@ -5,9 +5,10 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from benchmarks.data.episodes import Episodes, View
+from benchmarks.data.episodes import Episodes, View, reorder
 from benchmarks.perception.base import Perception
-from envgen.domain import Ints
+from envgen.domain import Columns, Floats, Images, Ints
+from envgen.storage.batch import index_columns
 
 
 class PerceivedEpisodes(Episodes):
@@ -28,6 +29,11 @@ class PerceivedEpisodes(Episodes):
             return self.slots[index]
         return self.perception.slots(self.split, self.rows[index.flatten().numpy()]).unflatten(0, index.shape)
 
+    def observed(self, index: Tensor, state: Tensor) -> Tensor:
+        """The slots that these frames would have, if their objects stood as in these states."""
+        slots = self.perception.observe(self.scenes(index) | {"state": state.numpy()})
+        return reorder(slots, self.order[index]) if self.view.slots_are_objects else slots
+
     def forget_slots(self) -> None:
         """After the encoder has changed."""
         self.__dict__.pop("slots", None)
@@ -36,3 +42,26 @@ class PerceivedEpisodes(Episodes):
         """The slots up to each of these frames. Before an episode's start, its first frame is repeated."""
         back = torch.arange(frames - 1, -1, -1).minimum(self.step[index, None])
         return self.slots_at(index[:, None] - back)
+
+
+class PlayedEpisodes(PerceivedEpisodes):
+    """Episodes that no file holds: (episodes, steps) actions, taken from these first states."""
+
+    def __init__(self, perception: Perception, split: str, start: Floats, action_ids: Ints) -> None:
+        domain = perception.dataset.domain
+        played = domain.replay(split, start, action_ids)
+        self.columns = played | index_columns(domain, split, range(len(start)), played["ep_len"])
+        super().__init__(perception, split)
+
+    def _read(self) -> Columns:
+        return self.columns
+
+    def pixels(self, index: Tensor) -> Images:
+        return self.dataset.domain.draw(self.scenes(index))[0]
+
+    @cached_property
+    def slots(self) -> Tensor:
+        return self.observed(torch.arange(len(self.rows)), self.state)
+
+    def slots_at(self, index: Tensor) -> Tensor:
+        return self.observed(index.flatten(), self.state[index.flatten()]).unflatten(0, index.shape)

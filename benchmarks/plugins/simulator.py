@@ -1,6 +1,6 @@
-"""`--model simulator`, the ceiling. This class only names it, so inheriting from it leads to no labels.
+"""The references that the evaluator plays itself, in `benchmarks.evaluator.rules`.
 
-The evaluator steps the domain's true rules in its place: see `benchmarks.evaluator.ceiling`.
+These classes only name them, so inheriting from one leads to no labels.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from envgen.errors import InputError
 
 
 class Simulator(nn.Module):
+    """The ceiling: the domain's true rules."""
+
     version = 1
     observations = ("state", "masks", "shuffled-masks", "sam", "pixels")
 
@@ -29,5 +31,11 @@ class Simulator(nn.Module):
 
     def predict(self, slots: Tensor, action: Action | None) -> Tensor:
         raise InputError(
-            "The simulator is the evaluator's own control, and no model. Use bench run --model simulator."
+            "This reference is the evaluator's own control, and no model. Give its name to bench run --model."
         )
+
+
+class NoInteraction(Simulator):
+    """On blocks: only the acted block moves, unless a wall or another block is in its way."""
+
+    version = 1

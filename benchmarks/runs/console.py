@@ -21,7 +21,7 @@ class _ToStderr(logging.Handler):
 def running_models() -> Iterator[None]:
     """Progress and all that a model prints go to stderr. A model's error shows its traceback and exits 1."""
     try:
-        with _progress_logged(), _stdout_to_stderr():
+        with _progress_logged("benchmarks"), _progress_logged("envgen.blocks"), _stdout_to_stderr():
             yield
     except BaseException as error:
         if not is_blamed(error):
@@ -31,8 +31,8 @@ def running_models() -> Iterator[None]:
 
 
 @contextmanager
-def _progress_logged() -> Iterator[None]:
-    log = logging.getLogger("benchmarks")
+def _progress_logged(name: str) -> Iterator[None]:
+    log = logging.getLogger(name)
     before = log.handlers, log.level, log.propagate
     # A model that sets up the root logger would otherwise have every line shown twice.
     log.handlers, log.propagate = [_ToStderr()], False

@@ -24,7 +24,7 @@ from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.plugins.conformance import history_of
 from benchmarks.plugins.journal import Journal
 from benchmarks.plugins.process import process_restored, using_threads
-from benchmarks.plugins.simulator import Simulator
+from benchmarks.plugins.simulator import NoInteraction, Simulator
 from benchmarks.plugins.state import state_so_far
 from benchmarks.runs.elsewhere import check_fingerprint
 from benchmarks.runs.errors import explaining
@@ -41,6 +41,7 @@ from leaderboard.record import Identity, Record
 log = logging.getLogger(__name__)
 
 PACKAGES = ("compworld", "torch", "numpy", "scipy", "h5py")
+ALONE = "no-interaction steps its rule from the true states, whatever the observation."
 
 
 def run(
@@ -119,6 +120,7 @@ def execute(plan: Plan) -> Record:
         training["command"] = None
     total, processor = sum(seconds.values()), time.process_time() - processor_start
     notes = [*perception.notes, *([_what_the_ceiling_knows(perception)] if ceiling else [])]
+    notes += [ALONE] if type(model) is NoInteraction else []
     notes += [_unreadable(run.model)] if scores.unreadable else []
     record = Record.model_validate(
         {

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 WITNESS_FRAMES = 8
 
 
-def build_model(plan: Plan, episodes: PerceivedEpisodes, journal: Journal) -> Model:
+def build_model(plan: Plan, episodes: PerceivedEpisodes, journal: Journal | None) -> Model:
     run = plan.identity
     adapts = PROTOCOLS[run.protocol].adapts
     return build(

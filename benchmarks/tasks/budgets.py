@@ -17,6 +17,8 @@ class Budget:
     adaptation_sizes: tuple[int, ...] = (1, 2, 5, 10, 20, 50, 100)
     shift_sizes: tuple[int, ...] = (1, 5, 20)
     """The same, for each of several unseen environments."""
+    puzzles: int = 50
+    """Of each split that has them."""
     sizes_are_the_tasks: bool = False
     """A task's own sizes must all be met. A budget's are left out where the data has too few episodes."""
 
@@ -27,7 +29,7 @@ class Budget:
 
 
 BUDGETS = {
-    "smoke": Budget({"episodes": 24, "eval_episodes": 12, "size": 64}, 64, 4, 64, (1, 5), (1, 5)),
+    "smoke": Budget({"episodes": 24, "eval_episodes": 12, "size": 64}, 64, 4, 64, (1, 5), (1, 5), puzzles=2),
     "cpu": Budget({}, 2000, 100, 2000),
     "paper": Budget({}, None, None, None),
 }

@@ -33,7 +33,7 @@ PROTOCOLS = {
         version=2,
         headlines=(
             *("event_accuracy", "choice_accuracy", "accuracy", "hits_at_1", "mrr"),
-            *("planning_l1", "planning_l1_executed"),
+            *("planning_l1", "planning_l1_executed", "goal_success", "goal_success_open_loop"),
         ),
         needs_actions=True,
     ),

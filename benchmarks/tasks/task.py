@@ -36,6 +36,8 @@ class Task:
         usual = CHOICE if board and observation == "pixels" else PROTOCOLS[self.protocol].headlines[0]
         if (metric := self.headlines.get(observation, usual)) == CHOICE and not board:
             raise InputError(f"Only blocks has {CHOICE}. Declare another headline.")
+        if metric.startswith("goal_success") and not (board and domain.shifts):
+            raise InputError(f"Only blocks with shifts has {metric}. Declare another headline.")
         return metric
 
     def simulator(self, budget: str, seed: int = 0, /, **changes: Any) -> "Domain[Any]":

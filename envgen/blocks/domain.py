@@ -10,7 +10,7 @@ import numpy as np
 from envgen.blocks.checks import holds_out_shape_sets, illegal_boards, split_faults, stored_scenes
 from envgen.blocks.drawing import cell_width, draw_boards
 from envgen.blocks.leaks import leaks
-from envgen.blocks.library import COLORS, SHAPES, Scene, describe, same_color_pairs
+from envgen.blocks.library import COLORS, SHAPES, Atom, Scene, describe, same_color_pairs
 from envgen.blocks.rivals import rival_cells
 from envgen.blocks.rules import EVENTS, MECHANISMS, MOVES, Outcome, move_alone, partners, push
 from envgen.blocks.scene_file import SCENES_FILE, SceneFile, format_scenes, parse_scenes
@@ -182,6 +182,11 @@ class SceneBlocks(Domain[BlocksSpec]):
     def decode(self, state: Floats) -> tuple[Ints, Ints, Ints]:
         cells, shape, color = np.split(state, [2, 2 + len(self.shapes)], axis=-1)
         return np.rint(cells).astype(np.int64), shape.argmax(axis=-1), color.argmax(axis=-1)
+
+    def replay(self, split: str, start: Floats, action_ids: Ints) -> Columns:
+        cells, shape, color = self.decode(start)
+        scenes = [tuple(map(Atom, *each)) for each in zip(shape.tolist(), color.tolist(), strict=True)]
+        return self.play(split, scenes, cells, action_ids)
 
     def play(self, split: str, scenes: list[Scene], start: Ints, actions: Ints) -> Columns:
         """Episodes laid end to end, from their first cells and their (episodes, steps) actions."""

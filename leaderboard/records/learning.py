@@ -11,7 +11,7 @@ MASTERY = 0.9
 
 def is_reference(record: Record) -> bool:
     """Whether its model learns nothing."""
-    return record.ceiling or record.model in (*TRIVIAL, "simulator")
+    return record.ceiling or record.model in (*TRIVIAL, "simulator", "no-interaction")
 
 
 def mastery_metric(record: Record) -> str | None:

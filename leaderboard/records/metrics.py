@@ -10,20 +10,15 @@ Direction = Literal["higher", "lower"]
 LARGEST = 1e100
 """Far above any float32 score, and low enough that sums and intervals stay finite."""
 
+SHIFTS, CHOICE_SHIFTS = "By shift", "Choice by shift"
+GOALS, GOAL_SHIFTS, BLIND_SHIFTS = "Goals", "Goals by shift", "Goals by shift, open loop"
+ACCURACY, CHOICE = "Accuracy by event", "Choice by event"
+RANKING, PLANNING, ROLLOUTS, MECHANISMS = "Ranking", "Planning", "Rollouts", "Mechanisms"
+PERCEPTION, ON_VAL, OTHER = "Perception", "Training compositions", "Other metrics"
 TOPICS = (
-    *(
-        "By shift",
-        "Choice by shift",
-        "Accuracy by event",
-        "Choice by event",
-        "Ranking",
-        "Planning",
-        "Rollouts",
-    ),
-    *("Mechanisms", "Perception", "Training compositions", "Other metrics"),
+    *(SHIFTS, CHOICE_SHIFTS, GOALS, GOAL_SHIFTS, BLIND_SHIFTS, ACCURACY, CHOICE, RANKING, PLANNING),
+    *(ROLLOUTS, MECHANISMS, PERCEPTION, ON_VAL, OTHER),
 )
-SHIFTS, CHOICE_SHIFTS, ACCURACY, CHOICE, RANKING, PLANNING, ROLLOUTS = TOPICS[:7]
-MECHANISMS, PERCEPTION, ON_VAL, OTHER = TOPICS[7:]
 
 
 @dataclass(frozen=True)
@@ -77,6 +72,8 @@ ONE_STEP = {
         "How often every block's next cell is right, averaged over kinds of event, such as pushes.",
     ),
     "accuracy": _share(ACCURACY, "The share of steps after which every object is in its true cell."),
+    "goal_success": _share(GOALS, "The share of puzzles solved in 3 steps, planning again after each."),
+    "goal_success_open_loop": _share(GOALS, "The share of puzzles solved by one plan, taken blind."),
     "hits_at_1": _share(RANKING, "How often a prediction is nearest to its own next state among all."),
     "mrr": _share(RANKING, "The mean reciprocal rank of a prediction's own next state among all."),
     "eq_mrr": _share(RANKING, "The mean reciprocal rank, with slots compared in their best order."),
@@ -135,11 +132,26 @@ METRICS = {
     "symbol_accuracy": _share(PERCEPTION, "The share of colours and shapes that are named rightly."),
     "sam_iou": _share(PERCEPTION, "The overlap (IoU) of Segment Anything's masks with the true ones."),
 }
-BY_SHIFT = {"event_accuracy": SHIFTS, "choice_accuracy": CHOICE_SHIFTS, "adaptation_error": SHIFTS}
+BY_SHIFT = {
+    "event_accuracy": SHIFTS,
+    "choice_accuracy": CHOICE_SHIFTS,
+    "adaptation_error": SHIFTS,
+    "goal_success": GOAL_SHIFTS,
+    "goal_success_open_loop": BLIND_SHIFTS,
+}
 """On data with several shifts, these are the means of one such metric for each. Those have this topic."""
 UNDECLARED = Metric("", OTHER, None, -LARGEST, LARGEST)
 
-MAIN = ("event_accuracy", "choice_accuracy", "mse", "accuracy", "eq_mrr", "disentanglement", "sam_iou")
+MAIN = (
+    "event_accuracy",
+    "choice_accuracy",
+    "goal_success",
+    "mse",
+    "accuracy",
+    "eq_mrr",
+    "disentanglement",
+    "sam_iou",
+)
 """Shown beside the headline, as far as there is room. Planning and the oracle stay with their controls."""
 
 
@@ -149,7 +161,9 @@ def of_shift(metric: str, shift: str) -> str:
 
 def by_shift(metric: str, names: Iterable[str]) -> list[str]:
     """Those of the names that give this metric on one shift."""
-    return [name for name in names if name.startswith(f"{metric}_") and name not in METRICS]
+    longer = tuple(f"{other}_" for other in BY_SHIFT if other.startswith(f"{metric}_"))
+    named = (name for name in names if name.startswith(f"{metric}_") and not name.startswith(longer))
+    return [name for name in named if name not in METRICS]
 
 
 @cache

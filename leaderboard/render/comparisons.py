@@ -20,7 +20,7 @@ def as_json(line: Line) -> dict[str, Any]:
         "mastered": [row.mastered for row in line.rows],
         "metric": line.metric,
         "shift": line.shift,
-        "direction": line.table.direction,
+        "direction": line.table.direction_of(line.metric),
         "difference": found and found.mean,
         "outcome": found.outcome if found else "undecided",
         **{name: getattr(found, name, None) for name in figures},
@@ -37,7 +37,9 @@ def comparison_grid(lines: Sequence[Line]) -> Grid:
     table, (own, other), test = lines[0].table, lines[0].rows, lines[0].difference
     unit = "folds" if table.first.folds > 1 else "seeds"
     first, second = (row.name + remarks.mark(row) for row in (own, other))
-    caption = f"{table.headline}{ARROWS[table.direction]} of {first} less that of {second}. "
+    caption = (
+        f"{lines[0].metric}{ARROWS[table.direction_of(lines[0].metric)]} of {first} less that of {second}. "
+    )
     if test is None:
         caption += "A row diverged or was unreadable, or the two share no fold."
     elif test.error is None:

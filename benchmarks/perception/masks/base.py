@@ -12,7 +12,7 @@ from torch import Tensor
 
 from benchmarks.model import Symbols
 from benchmarks.perception.base import Perception
-from benchmarks.perception.masks.frames import Frames, pictures, whole_episodes
+from benchmarks.perception.masks.frames import Frames, whole_episodes
 from benchmarks.perception.settings import encoder_settings
 from benchmarks.perception.store import Tensors, cached, digest, entry
 from benchmarks.perception.symbols import phrased, vocabulary
@@ -77,7 +77,7 @@ class FromMasks(Perception):
         parts = (
             (rows_of(scenes, rows), step[rows]) for rows in whole_episodes(step, self.dataset.spec["size"])
         )
-        codes = [self.encode(*pictures(self.dataset.domain, some), objects, at)[0] for some, at in parts]
+        codes = [self.encode(*self.dataset.domain.draw(some), objects, at)[0] for some, at in parts]
         return self.scaled(torch.cat(codes))
 
     def slots(self, split: str, rows: Ints) -> Tensor:

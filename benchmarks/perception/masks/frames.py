@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from envgen.domain import Columns, Domain, Images, Ints
+from envgen.domain import Images, Ints
 from envgen.storage.read import StoredDataset
 
 PIXELS_AT_ONCE = 2**22
@@ -58,11 +58,6 @@ def whole_episodes(step: Ints, size: int) -> list[Ints]:
     starts = np.flatnonzero(step == 0)
     _, first = np.unique(starts * size**2 // PIXELS_AT_ONCE, return_index=True)
     return [np.arange(start, end) for start, end in pairwise([*starts[first], len(step)])]
-
-
-def pictures(domain: Domain[Any], scenes: Columns) -> tuple[Images, Images]:
-    """Pixels and masks: those that the scenes come with, or else the domain's drawing of them."""
-    return (scenes["pixels"], scenes["masks"]) if "pixels" in scenes else domain.draw(scenes)
 
 
 def with_earlier(rows: Ints, step: Ints, lead: int) -> Ints:

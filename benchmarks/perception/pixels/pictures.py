@@ -9,7 +9,6 @@ from isal import isal_zlib
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from benchmarks.perception.masks.frames import pictures
 from envgen.domain import Columns, Domain, Images, Ints
 from envgen.storage.batch import frames
 from envgen.storage.read import StoredDataset
@@ -27,11 +26,18 @@ def reduced(pixels: Images, side: int) -> Images:
 
 
 def drawn(domain: Domain[Any], scenes: Columns, side: int) -> Tensor:
-    """(n, 3, side, side), in bytes."""
+    """(n, 3, side, side), in bytes. Scenes that come with their `pixels` are not drawn again."""
     parts = (
         slice(start, start + REDUCED_AT_ONCE) for start in range(0, len(scenes["state"]), REDUCED_AT_ONCE)
     )
-    small = np.concatenate([reduced(pictures(domain, frames(scenes, rows))[0], side) for rows in parts])
+    small = np.concatenate(
+        [
+            reduced(
+                scenes["pixels"][rows] if "pixels" in scenes else domain.draw(frames(scenes, rows))[0], side
+            )
+            for rows in parts
+        ]
+    )
     return torch.from_numpy(small).movedim(-1, 1).contiguous()
 
 

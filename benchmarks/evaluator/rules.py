@@ -1,14 +1,19 @@
-"""The ceiling: the domain's true rules, stepped from the stored states in place of a model."""
+"""The references that are rules, stepped from the true states in place of a model."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from benchmarks.caller import Caller
 from benchmarks.data.episodes import reorder
-from benchmarks.evaluator.predictor import Predictor
+from benchmarks.evaluator.predictor import Predictor, unroll
 from benchmarks.model import Model
 from benchmarks.perception.episodes import PerceivedEpisodes
-from benchmarks.plugins.simulator import Simulator
+from benchmarks.plugins.simulator import NoInteraction, Simulator
+from envgen.blocks.domain import SceneBlocks
+from envgen.domain import Domain, Floats, Ints
 
 
 def predictor_for(model: Model, probed_on: PerceivedEpisodes) -> Predictor:
@@ -16,10 +21,15 @@ def predictor_for(model: Model, probed_on: PerceivedEpisodes) -> Predictor:
     perception = probed_on.perception
     caller = Caller(model, perception.device, perception.at_once)
     perception.follow(caller, probed_on)
-    return (Ceiling if type(model) is Simulator else Predictor)(caller, perception)
+    return BY_RULE.get(type(model), Predictor)(caller, perception)
 
 
-class Ceiling(Predictor):
+class ByRule(Predictor):
+    """It imagines states. Its predictions are those states as the run's observation shows them."""
+
+    def step(self, domain: Domain[Any], state: Floats, action_id: Ints) -> Floats:
+        return domain.step(state, action_id)
+
     def view(self, episodes: PerceivedEpisodes, index: Tensor) -> Tensor:
         return episodes.state[index, None]
 
@@ -27,9 +37,30 @@ class Ceiling(Predictor):
         self, episodes: PerceivedEpisodes, index: Tensor, history: Tensor, action_ids: Tensor
     ) -> Tensor:
         return torch.from_numpy(
-            episodes.dataset.domain.step(history[:, -1].numpy(), action_ids[:, -1].numpy())
+            self.step(episodes.dataset.domain, history[:, -1].numpy(), action_ids[:, -1].numpy())
         )
 
+    def as_observed(self, episodes: PerceivedEpisodes, index: Tensor, imagined: Tensor) -> Tensor:
+        # Many plans lead to one board, and drawing it costs far more than finding that out.
+        boards = np.column_stack([index.numpy(), imagined[..., :2].flatten(1).numpy()])
+        _, first, which = np.unique(boards, axis=0, return_index=True, return_inverse=True)
+        return episodes.observed(index[first], imagined[first])[which.ravel()]
+
+
+class Alone(ByRule):
+    def step(self, domain: Domain[Any], state: Floats, action_id: Ints) -> Floats:
+        assert isinstance(domain, SceneBlocks)
+        return domain.step_alone(state, action_id)
+
+    def rollout(self, episodes: PerceivedEpisodes, starts: Tensor, steps: int) -> Tensor:
+        def advance(history: Tensor, index: Tensor) -> Tensor:
+            return self.imagine(episodes, index, history, episodes.past_ids(index + 1, 1))
+
+        states = unroll(advance, self.view(episodes, starts), starts, steps)
+        return torch.stack([episodes.observed(starts, each) for each in states.unbind(1)], 1)
+
+
+class Ceiling(ByRule):
     def rollout(self, episodes: PerceivedEpisodes, starts: Tensor, steps: int) -> Tensor:
         """From images it gives the slots of the true frames, so what it still loses is the perception's."""
         scaling = episodes.perception.scaling
@@ -49,3 +80,6 @@ class Ceiling(Predictor):
             states.append(reorder(state, episodes.order[starts]))
         centre, scale = torch.tensor(scaling, dtype=torch.float32)
         return (torch.stack(states, 1) - centre) / scale
+
+
+BY_RULE: dict[type, type[Predictor]] = {Simulator: Ceiling, NoInteraction: Alone}

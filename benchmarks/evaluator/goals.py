@@ -1,0 +1,64 @@
+"""`goal_success`: how often the standard planner solves a split's puzzles with the model."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from benchmarks.evaluator.imagination import Boards
+from benchmarks.evaluator.predictor import Predictor
+from benchmarks.evaluator.score import Case, Score
+from benchmarks.evaluator.scores import Scores
+from benchmarks.perception.episodes import PerceivedEpisodes, PlayedEpisodes
+from envgen.domain import Floats, Ints, Puzzles
+from envgen.planner import BEAM, Attempt, pursue, search
+
+
+def _score_goals(case: Case, scores: Scores) -> None:
+    if puzzles := case.episodes.dataset.domain.puzzles(case.episodes.split, case.budget.puzzles):
+        replanning, open_loop = attempt(case.predictor, case.episodes, puzzles)
+        scores.add_mean("goal_success", torch.from_numpy(replanning.solved))
+        scores.add_mean("goal_success_open_loop", torch.from_numpy(open_loop.solved))
+
+
+def attempt(
+    predictor: Predictor, split: PerceivedEpisodes, puzzles: Puzzles, only: int | None = None
+) -> tuple[Attempt, Attempt]:
+    """With replanning, and open loop."""
+    chosen = np.arange(len(puzzles)) if only is None else np.array([only])
+    perception, domain = split.perception, split.dataset.domain
+    actions = puzzles.start.shape[1] * len(domain.layout.moves)
+
+    def last_boards(start: Floats, taken: Ints) -> Boards:
+        episodes = PlayedEpisodes(perception, split.split, start, taken)
+        return Boards.seen(predictor, episodes, (episodes.remaining == 0).nonzero()[:, 0])
+
+    # The goals are observed on their own, so the model is shown nothing of the way there.
+    goals = last_boards(puzzles.goal, puzzles.solution[:, :0]).slots
+
+    def plan(unsolved: Ints, states: Floats, taken: Ints, depth: int) -> Ints:
+        # All are replayed, since an episode's number decides the order of its objects.
+        every = np.zeros((len(puzzles), taken.shape[1]), np.int64)
+        every[chosen[unsolved]] = taken
+        now, plans = last_boards(puzzles.start, every), []
+        for part in torch.from_numpy(chosen[unsolved]).split(max(1, perception.at_once // (BEAM * actions))):
+            size = goals[part].flatten(1).norm(dim=1).numpy()
+            plans.append(search(_Beam(now[part], goals[part]), actions, depth, part.numpy(), size))
+        return np.concatenate(plans)
+
+    return pursue(plan, domain.step, puzzles.start[chosen], puzzles.goal[chosen])
+
+
+class _Beam:
+    def __init__(self, starts: Boards, goals: Tensor) -> None:
+        self._nodes = self._children = starts
+        self._goals = goals
+
+    def expand(self, puzzle: Ints, node: Ints, action: Ints) -> Floats:
+        self._children = self._nodes[node].after(torch.from_numpy(action))
+        return self._children.distance(self._goals.index_select(0, torch.from_numpy(puzzle))).numpy()
+
+    def keep(self, children: Ints) -> None:
+        self._nodes = self._children[children]
+
+
+GOALS = Score(_score_goals, ("goal_success", "goal_success_open_loop"), needs=("board",), also_on_val=True)

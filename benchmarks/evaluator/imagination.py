@@ -1,0 +1,53 @@
+"""Boards as a model imagines them: what a planner steps through."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from benchmarks.caller import push
+from benchmarks.evaluator.predictor import Predictor
+from benchmarks.metrics.matching import distances
+from benchmarks.perception.episodes import PlayedEpisodes
+
+
+@dataclass(frozen=True)
+class Boards:
+    """A batch of boards in the model's own space, each with the past that the model asks for."""
+
+    predictor: Predictor
+    episodes: PlayedEpisodes
+    index: Tensor
+    """The frame of `episodes` that gives each board its scene, and the order of its objects."""
+    history: Tensor
+    past: Tensor
+    """(boards, history − 1): the actions between those frames."""
+
+    @classmethod
+    def seen(cls, predictor: Predictor, episodes: PlayedEpisodes, index: Tensor) -> "Boards":
+        history, past = predictor.view(episodes, index), episodes.past_ids(index, predictor.history - 1)
+        return cls(predictor, episodes, index, history, past)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, chosen: Any) -> "Boards":
+        rows = torch.arange(len(self))[chosen].reshape(-1)
+        return replace(
+            self, index=self.index[rows], history=self.history.index_select(0, rows), past=self.past[rows]
+        )
+
+    def after(self, action_id: Tensor) -> "Boards":
+        """What the model expects after one action on each."""
+        action_ids = torch.cat([self.past, action_id[:, None]], 1)
+        predicted = self.predictor.imagine(self.episodes, self.index, self.history, action_ids)
+        return replace(self, history=push(self.history, predicted), past=action_ids[:, 1:])
+
+    @property
+    def slots(self) -> Tensor:
+        return self.predictor.as_observed(self.episodes, self.index, self.history[:, -1])
+
+    def distance(self, goals: Tensor) -> Tensor:
+        """(boards,), to the slots of a goal for each, which are used up."""
+        return distances(self.slots, goals[:, None], self.episodes.perception.any_order)[:, 0]

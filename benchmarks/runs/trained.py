@@ -1,0 +1,97 @@
+"""`benchmarks.load_model`: a run's saved weights, for a planner of the user's own."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from benchmarks.caller import push
+from benchmarks.evaluator.imagination import Boards
+from benchmarks.evaluator.rules import predictor_for
+from benchmarks.perception.episodes import PerceivedEpisodes, PlayedEpisodes
+from benchmarks.plugins.process import process_restored, using_threads
+from benchmarks.runs.plan import Plan, plan
+from benchmarks.runs.request import Request
+from benchmarks.runs.train import build_model, restore
+from envgen.domain import Floats
+from envgen.errors import InputError
+
+
+def load_model(
+    checkpoint: Path | str,
+    *,
+    model: str | type | None = None,
+    device: str | None = None,
+    sam_checkpoint: Path | str | None = None,
+) -> "TrainedModel":
+    """A model of blocks that takes the observations and the actions of our Gymnasium environments."""
+    request = Request(model, device=device, split="val", checkpoint=checkpoint, sam_checkpoint=sam_checkpoint)
+    with process_restored():
+        return TrainedModel(plan(request))
+
+
+class TrainedModel:
+    """It works on batches of boards in its own space. A batch has a length, and is indexed like an array."""
+
+    def __init__(self, plan: Plan) -> None:
+        assert plan.checkpoint
+        if not plan.target.domain.layout.board:
+            raise InputError(
+                f"{plan.checkpoint.path} is of {plan.identity.task}. Only blocks has an environment."
+            )
+        self._plugin = plan.plugin
+        with using_threads(plan.threads):
+            self._perception = plan.perception()
+            train = PerceivedEpisodes(self._perception, "train")
+            with plan.plugin.running():
+                model = build_model(plan, train, None)
+                restore(plan.checkpoint, model, self._perception)
+                self._predictor = predictor_for(model, train)
+
+    def observe(self, pixels: Any, state: Any, after: tuple[Boards, int] | None = None) -> Boards:
+        """One board. The model is given what it was trained on: the picture, the state or the masks' slots.
+
+        `after` is the board that was observed before this one, and the action that was taken there.
+        """
+        state, pixels = np.asarray(state, np.float32), np.asarray(pixels)
+        features = len(self._perception.dataset.domain.names("train").state)
+        if state.ndim != 2 or state.shape[1] != features:
+            raise InputError(
+                f"A state has the shape (blocks, {features}) for this model, not {state.shape}. "
+                "Make the environment with the options of the model's data."
+            )
+        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[1:] != (len(pixels), 3):
+            raise InputError(f"A picture is (side, side, 3) in bytes, not {pixels.shape} in {pixels.dtype}.")
+        episodes = PlayedEpisodes(self._perception, "val", state[None], np.empty((1, 0), np.int64))
+        if self._perception.image:
+            episodes.columns["pixels"] = pixels[None].copy()
+        with self._plugin.running():
+            now = Boards.seen(self._predictor, episodes, torch.zeros(1).long())
+        if after is None:
+            return now
+        past = torch.cat([after[0].past, self._action_ids(now, after[1])[:, None]], 1)[:, 1:]
+        return replace(now, history=push(after[0].history, now.history[:, -1]), past=past)
+
+    def predict(self, boards: Boards, actions: ArrayLike) -> Boards:
+        """The boards after one action on each, or after each of the actions on a single board."""
+        action_id = self._action_ids(boards, actions)
+        if len(boards) not in (1, len(action_id)):
+            raise InputError(f"{len(boards)} boards need as many actions, not {len(action_id)}.")
+        with self._plugin.running():
+            return boards[torch.arange(len(boards)).expand(len(action_id))].after(action_id)
+
+    def distance(self, boards: Boards, goal: Boards) -> Floats:
+        """How far each board is from the goal, as the standard planner measures it."""
+        return boards.distance(goal.slots.expand(len(boards), -1, -1).clone()).numpy()
+
+    def _action_ids(self, boards: Boards, actions: ArrayLike) -> torch.Tensor:
+        given = np.asarray(actions).reshape(-1)
+        count = boards.episodes.order.shape[1] * len(self._perception.dataset.domain.layout.moves)
+        if not (len(given) and np.isin(given, np.arange(count)).all()):
+            raise InputError(
+                f"An action is 4 × object + direction, from 0 to {count - 1}, not {given!r:.60}."
+            )
+        return torch.from_numpy(given.astype(np.int64))
