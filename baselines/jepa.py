@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d, cross_entropy, pad
+from torch.nn.functional import cross_entropy, pad
 
 from baselines.frame_training import SMOKE, FrameLearner, FrameSchedule
 from baselines.layers.networks import mlp
+from baselines.layers.resizing import resized
 from baselines.training import Count, Size
 from benchmarks.model import Action, Setup, Window
 
@@ -57,7 +58,7 @@ class JEPA(FrameLearner):
 
     def encode(self, pixels: Tensor) -> Tensor:
         """Each feature of the patches is summed over the frame: plain, by its row and by its column."""
-        pixels = pixels if self.side == SIDE else adaptive_avg_pool2d(pixels, SIDE)
+        pixels = resized(pixels, SIDE, "area")
         patches = pixels.unfold(2, PATCH, PATCH).unfold(3, PATCH, PATCH).permute(0, 2, 3, 1, 4, 5)
         features = self.patches(patches.flatten(3).flatten(1, 2)) - self.patches(
             pixels.new_zeros(patches.shape[3:]).flatten()

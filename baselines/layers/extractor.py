@@ -1,7 +1,8 @@
 """C-SWM's own perception: one feature map an object, each encoded by a shared network."""
 
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d
+
+from baselines.layers.resizing import resized
 
 SIDE, PATCH = 64, 8
 """Frames are averaged down to SIDE pixels, and each PATCH × PATCH block becomes one cell of a map."""
@@ -29,6 +30,4 @@ class ObjectExtractor(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(batch, channels, height, width) → (batch, slots, features)."""
-        if pixels.shape[-1] != SIDE:  # Pooling is slow even when it has nothing to do.
-            pixels = adaptive_avg_pool2d(pixels, SIDE)
-        return self.encoder(self.maps(pixels).flatten(2))
+        return self.encoder(self.maps(resized(pixels, SIDE, "area")).flatten(2))

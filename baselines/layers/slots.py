@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, interpolate, layer_norm, pixel_shuffle, softplus
+from torch.nn.functional import avg_pool2d, layer_norm, pixel_shuffle, softplus
 
 from baselines.layers.networks import mlp
+from baselines.layers.resizing import resized
 
 SIDE, STRIDE = 64, 4
 SPOTS = SIDE // STRIDE
@@ -52,7 +53,7 @@ class SlotAutoencoder(nn.Module):
 
         A spare slot wanders from frame to frame, and would drown the objects' moves in any distance.
         """
-        pixels = _resized(pixels, SIDE)
+        pixels = resized(pixels, SIDE, "bilinear")
         features = self.encoder(pixels.contiguous(memory_format=torch.channels_last)).flatten(2).mT
         keys, values = self.project(features).chunk(2, -1)
         # Most of a frame is background, which would drown the objects in a plain mean.
@@ -91,7 +92,7 @@ class SlotAutoencoder(nn.Module):
             [(colour[:, :, each, None] * odds).sum(1) / total for each in range(self.channels)], 1
         )
         drawn, total = (pixel_shuffle(each.unflatten(2, (SPOTS, SPOTS)), STRIDE) for each in (drawn, total))
-        return _resized(drawn + self.background / total, self.side)
+        return resized(drawn + self.background / total, self.side, "bilinear")
 
     @torch.no_grad()
     def _seeds(self, salience: Tensor) -> Tensor:
@@ -116,7 +117,3 @@ def _spare(centre: Tensor, mass: Tensor) -> Tensor:
     """(batch, slots, 1): the slots that attend to next to nothing, or to the object of a heavier slot."""
     close = (centre[:, :, None] - centre[:, None]).square().sum(-1) < SAME_OBJECT**2
     return (close & (mass.mT > mass)).any(-1, keepdim=True) | (mass < FAINT * mass.amax(1, keepdim=True))
-
-
-def _resized(frames: Tensor, side: int) -> Tensor:
-    return frames if frames.shape[-1] == side else interpolate(frames, side, mode="bilinear", antialias=True)

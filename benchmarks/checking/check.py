@@ -6,7 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.checking.trial import Trial
+import torch
+
+from benchmarks.checking.trial import CUT_SHORT, UNREPEATED, Trial
 from benchmarks.data.cache import task_data
 from benchmarks.model import Roles
 from benchmarks.perception import describe, perceive
@@ -15,7 +17,7 @@ from benchmarks.perception.state import State
 from benchmarks.plugins.conformance import MalformedModel
 from benchmarks.plugins.loading import load_plugin
 from benchmarks.plugins.plugin import Plugin
-from benchmarks.plugins.process import choose_device, process_restored, threads_for, using_threads
+from benchmarks.plugins.process import process_restored, threads_for, using_threads, working_device
 from benchmarks.tasks import OBSERVATIONS, PROTOCOLS, Task
 from benchmarks.tasks.files import find_task
 from envgen.errors import InputError, unknown
@@ -32,29 +34,41 @@ def check_model(
     *,
     observation: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    device: str | None = None,
 ) -> list[str]:
     """What is wrong with a model, as `bench check-model` prints it. The list is empty if nothing is."""
     tasks = dict(map(find_task, [task] if task else [WITH_ACTIONS, WITHOUT_ACTIONS]))
     if observation not in (None, *OBSERVATIONS):
         raise unknown("observation", str(observation), OBSERVATIONS)
     faults: dict[str, list[str]] = {}
+    chosen = working_device(device)
     with TemporaryDirectory() as folder, process_restored(), using_threads(threads_for("smoke")):
         try:
             plugin = load_plugin(model)
         except MalformedModel as error:
             return [str(error)]
         for name, seen in _cases(plugin, tasks, observation):
-            values = plugin.settings("smoke", settings or {}, seen, domain=tasks[name].simulator("smoke"))
-            perception, adapts = (
-                _perception(plugin, tasks[name], seen),
-                PROTOCOLS[tasks[name].protocol].adapts,
-            )
-            with plugin.running():
-                found = Trial(plugin, perception, values, adapts, Path(folder)).faults()
+            found = _faults(plugin, tasks[name], seen, settings or {}, chosen, Path(folder))
             log.info("%s with %s: %s", name, seen, "FAULT" if found else "ok")
             for fault in found:
                 faults.setdefault(fault, []).append(f"{name} with {seen}")
     return [f"On {', '.join(cases)}:\n{fault}" for fault, cases in faults.items()]
+
+
+def _faults(
+    plugin: Plugin, task: Task, seen: str, settings: Mapping[str, Any], device: torch.device, folder: Path
+) -> list[str]:
+    values = plugin.settings("smoke", settings, seen, domain=task.simulator("smoke"))
+    perception = _perception(plugin, task, seen, device)
+    with plugin.running():
+        found = Trial(plugin, perception, values, PROTOCOLS[task.protocol].adapts, folder).faults()
+    if device.type == "cpu" or not set(found) & set(UNREPEATED):
+        return found
+    # A GPU adds up in another order each time, and some of its gradients have no deterministic form. So
+    # only the CPU can show that two trainings differ by the model's fault.
+    on_cpu = _faults(plugin, task, seen, settings, torch.device("cpu"), folder)
+    others, confirmed = set(found) - set(UNREPEATED), set(on_cpu) & set(UNREPEATED) - {CUT_SHORT}
+    return sorted(others | confirmed)
 
 
 def _cases(plugin: Plugin, tasks: Mapping[str, Task], observation: str | None) -> list[tuple[str, str]]:
@@ -73,8 +87,8 @@ def _cases(plugin: Plugin, tasks: Mapping[str, Task], observation: str | None) -
     return cases
 
 
-def _perception(plugin: Plugin, task: Task, observation: str) -> Perception:
-    domain, device = task.simulator("smoke", pixels=observation == "pixels"), choose_device(None)
+def _perception(plugin: Plugin, task: Task, observation: str, device: torch.device) -> Perception:
+    domain = task.simulator("smoke", pixels=observation == "pixels")
     dataset = task_data(domain, domain.splits)
     if observation == "pixels":
         settings = describe(observation, domain, "smoke", {}, plugin.uses_symbols, None)

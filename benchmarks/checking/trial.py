@@ -24,6 +24,25 @@ from envgen.errors import InputError
 MAX_BATCHES = 60
 SEED = 0
 
+UNSEEDED = (
+    "Two runs with one seed differ. Draw from the global generators of torch, numpy and random, which are "
+    "seeded for you, or seed your own with setup.seed."
+)
+NOT_RESTORED = (
+    "A new model predicts otherwise after load_state_dict(). "
+    "All that fit() learns must be in state_dict(): in a module, a parameter or a buffer."
+)
+NOT_UNDONE = (
+    "load_state_dict() does not undo adapt() or predict(). "
+    "Keep nothing between calls, such as an optimiser, outside state_dict()."
+)
+CUT_SHORT = (
+    f"Learning was stopped after {MAX_BATCHES} batches, which may be the cause. "
+    "Train for fewer steps at the budget smoke."
+)
+UNREPEATED = (UNSEEDED, NOT_RESTORED, NOT_UNDONE, CUT_SHORT)
+"""What is said where learning twice gives two results."""
+
 
 class _Enough(BaseException):
     """Not an Exception, which a training loop might catch."""
@@ -67,19 +86,13 @@ class Trial:
             expected = self._outcome(model)
             with self._noting():
                 if not self._same(self._outcome(self._trained()), expected):
-                    raise Fault(
-                        "Two runs with one seed differ. Draw from the global generators of torch, numpy and "
-                        "random, which are seeded for you, or seed your own with setup.seed."
-                    )
+                    raise Fault(UNSEEDED)
             with self._noting():
                 self._check_loading(model, trained, expected)
             if self.perception.image:
                 check_order(self.train)
         if self.found and self.cut_short:
-            self.found.append(
-                f"Learning was stopped after {MAX_BATCHES} batches, which may be the cause. "
-                "Train for fewer steps at the budget smoke."
-            )
+            self.found.append(CUT_SHORT)
         return self.found
 
     def _check_loading(self, adapted: Model, trained: dict[str, Any], expected: Tensor) -> None:
@@ -88,16 +101,10 @@ class Trial:
         if self.found:
             return  # A model that does not repeat itself would fail these for no new reason.
         if not self._same(self._outcome(fresh), expected):
-            raise Fault(
-                "A new model predicts otherwise after load_state_dict(). "
-                "All that fit() learns must be in state_dict(): in a module, a parameter or a buffer."
-            )
+            raise Fault(NOT_RESTORED)
         adapted.load_state_dict(deepcopy(trained))
         if not self._same(self._outcome(adapted), expected):
-            raise Fault(
-                "load_state_dict() does not undo adapt() or predict(). "
-                "Keep nothing between calls, such as an optimiser, outside state_dict()."
-            )
+            raise Fault(NOT_UNDONE)
 
     def _same(self, first: Tensor, second: Tensor) -> bool:
         # A GPU may add in another order each time.

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from benchmarks.cli.options import observation_option, settings_option, task_option
+from benchmarks.cli.options import device_option, observation_option, settings_option, task_option
 from benchmarks.runs.console import running_models
 
 
@@ -13,6 +13,7 @@ from benchmarks.runs.console import running_models
 @task_option("one with actions and one without")
 @observation_option("Check this one alone.  [default: all that the model declares]")
 @settings_option
+@device_option
 def check_model_command(model: str, **options: Any) -> None:
     """Say in seconds what is wrong with MODEL. Exits with 1 if anything is.
 

@@ -93,6 +93,7 @@ def perceive(
     settings: Mapping[str, Any],
     device: torch.device,
     sam_checkpoint: Path | None,
+    encoder: dict[str, torch.Tensor] | None = None,
 ) -> Perception:
     """The perception that `describe` gave the settings of, trained now or taken from the cache."""
     if observation == "state":
@@ -102,4 +103,4 @@ def perceive(
     frames = (
         Sam(dataset, settings, device, sam_checkpoint) if observation == "sam" else partial(Frames, dataset)
     )
-    return BY_ENCODER[settings["encoder"]](dataset, device, settings, observation == "masks", frames)
+    return BY_ENCODER[settings["encoder"]](dataset, device, settings, observation == "masks", frames, encoder)

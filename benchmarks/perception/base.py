@@ -38,6 +38,8 @@ class Perception(ABC):
     decodes = False
     scaling: tuple[tuple[float, ...], tuple[float, ...]] | None = None
     """Where a slot is the scaled state: each feature's centre and scale."""
+    encoder_weights: dict[str, Tensor] | None = None
+    """Where another device would train another encoder: this one's weights, which a checkpoint keeps."""
     notes: tuple[str, ...] = ()
     """What a reader must know to judge scores made with it. Records carry these to the tables."""
 

@@ -1,5 +1,6 @@
 """The process that a model runs in: its device and its threads, and undoing what the model does to it."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.data.cache import cache_pinned
 from envgen.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -49,7 +52,8 @@ def using_threads(count: int) -> Iterator[None]:
 
 
 def choose_device(name: str | None) -> torch.device:
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    """It starts nothing on a GPU. `device_count` alone also counts those whose driver is too old."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
     valid = [
         "cpu",
         *(["cuda", *gpus] if gpus else []),
@@ -60,3 +64,19 @@ def choose_device(name: str | None) -> torch.device:
     if name.lower() not in valid:
         raise InputError(f"There is no device {name!r} here. Choose from: {', '.join(valid)}.")
     return torch.device(name.lower())
+
+
+def working_device(name: str | None) -> torch.device:
+    """A GPU must also compute, which one that this build of torch has no code for cannot."""
+    device = choose_device(name)
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        cause = f"The device {device} does not work: {str(error).splitlines()[0]}"
+        if name is not None:
+            raise InputError(
+                f"{cause}\nInstall a build of torch that suits it, or use --device cpu."
+            ) from error
+        log.warning("%s\nThe CPU is used instead.", cause)
+        return torch.device("cpu")
+    return device

@@ -44,6 +44,8 @@ class Checkpoint:
     """The user's --trained-on, as it was given."""
     weights: dict[str, Any]
     perception: dict[str, Any]
+    encoder: dict[str, Tensor] | None = None
+    """A learned encoder, as it was before any tuning."""
     training: Training
     training_seconds: float = 0.0
     training_counts: dict[str, int] = field(default_factory=dict)

@@ -9,6 +9,9 @@ from benchmarks.plugins.blame import blaming, is_blamed
 from benchmarks.plugins.plugin import Plugin
 from envgen.errors import InputError
 
+FULL = ("DefaultCPUAllocator", "MPS backend out of memory")
+"""torch has an exception of its own only for CUDA's memory. These two come as a plain RuntimeError."""
+
 
 @contextmanager
 def explaining(plugin: Plugin) -> Iterator[None]:
@@ -17,7 +20,9 @@ def explaining(plugin: Plugin) -> Iterator[None]:
         with blaming(plugin.modules):
             yield
     except (MemoryError, RuntimeError) as error:
-        full = isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error)
+        full = isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+            each in str(error) for each in FULL
+        )
         if not full or (is_blamed(error) and not plugin.ours):
             raise
         raise InputError(

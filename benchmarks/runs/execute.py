@@ -17,10 +17,12 @@ from PIL import Image
 from torch.nn.parameter import is_lazy
 
 from benchmarks.data.cache import cache_key
+from benchmarks.data.devices import arithmetic
 from benchmarks.evaluator.scores import Scores
 from benchmarks.model import Diverged, Model
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
+from benchmarks.perception.store import digest
 from benchmarks.plugins.conformance import history_of
 from benchmarks.plugins.journal import Journal
 from benchmarks.plugins.process import process_restored, using_threads
@@ -74,7 +76,6 @@ def execute(plan: Plan) -> Record:
     processor_start, scores, status = time.process_time(), Scores(), "diverged"
     watch = Watch(run, plan.plugin, plan.home)
     with explaining(plan.plugin), using_threads(plan.threads), ExitStack() as model_running:
-        hardware = _hardware(plan.device)
         with _timed(seconds, "preparation"):
             perception = plan.perception()
             fingerprint = plan.checkpoint and plan.checkpoint.fingerprint
@@ -91,6 +92,7 @@ def execute(plan: Plan) -> Record:
             if journal.take_over(has_weights=trained is not None):
                 log.warning("Going on from what the last attempt saved. To start anew, delete %s", work)
             model = build_model(plan, episodes, journal)
+            hardware = _hardware(perception)
             if trained:
                 restore(deepcopy(trained), model, perception)
         try:
@@ -193,9 +195,10 @@ def _count_parameters(model: Model) -> int:
     return sum(each.numel() for each in tensors if isinstance(each, torch.Tensor) and not is_lazy(each))
 
 
-def _hardware(device: torch.device) -> dict[str, str]:
+def _hardware(perception: Perception) -> dict[str, str]:
     return {
-        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        **arithmetic(perception.device),
+        **({"encoder": digest(perception.encoder_weights)[:12]} if perception.encoder_weights else {}),
         "processor": f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}",
         "system": platform.system(),
         "threads": str(torch.get_num_threads()),

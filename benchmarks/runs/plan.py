@@ -2,6 +2,7 @@
 
 from contextlib import chdir
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -11,7 +12,7 @@ from benchmarks.perception import perceive
 from benchmarks.perception.base import Perception
 from benchmarks.plugins.loading import load_plugin
 from benchmarks.plugins.plugin import Plugin, as_json
-from benchmarks.plugins.process import choose_device, threads_for
+from benchmarks.plugins.process import choose_device, threads_for, working_device
 from benchmarks.runs.checkpoint import Checkpoint, read_checkpoint
 from benchmarks.runs.identity import data_changes, identify, identify_trained, with_inputs
 from benchmarks.runs.inputs import imports_now
@@ -32,9 +33,13 @@ class Plan:
     identity: Identity
     plugin: Plugin
     target: Target
-    device: torch.device
     threads: int
     checkpoint: Checkpoint | None
+
+    @cached_property
+    def device(self) -> torch.device:
+        """Tried only when it is needed, so that a sweep which merely plans holds no GPU."""
+        return working_device(self.request.device)
 
     @property
     def results(self) -> Path:
@@ -82,8 +87,14 @@ class Plan:
     def perception(self) -> Perception:
         """Makes what runs share, the data and the trained perception, unless the cache has them."""
         run, sam = self.identity, self.request.sam_checkpoint
+        encoder = self.checkpoint.encoder if self.checkpoint else None
         return perceive(
-            run.observation, self.dataset(), run.perception, self.device, self.home / sam if sam else None
+            run.observation,
+            self.dataset(),
+            run.perception,
+            self.device,
+            self.home / sam if sam else None,
+            encoder,
         )
 
 
@@ -101,5 +112,5 @@ def plan(request: Request) -> Plan:
             request, target, identity = identify_trained(request, plugin, checkpoint)
         else:
             request, target, identity = identify(request, plugin)
-    device = choose_device(request.device)
-    return Plan(request, home, identity, plugin, target, device, threads[identity.budget], checkpoint)
+    choose_device(request.device)
+    return Plan(request, home, identity, plugin, target, threads[identity.budget], checkpoint)

@@ -104,6 +104,7 @@ def train(
         baseline=plan.plugin.version.baseline,
         weights=model.state_dict(),
         perception=perception.state_dict(),
+        encoder=perception.encoder_weights,
         training=training_so_far(journal).model_copy(update={"command": plan.command}),
         training_seconds=round(journal.seconds, 1),
         training_counts={"skipped_training_episodes": skipped},

@@ -28,7 +28,7 @@ PAST = "uses_past_actions = True\n"
     ("body", "message"),
     [
         (WRONG_FRAME, "It must give a tensor of shape (7, 3, 64, 64)"),
-        (GROWING, "It must give a tensor of shape (1, 3, 4)"),
+        (GROWING, "It must give a tensor of shape (1, 3, 2)"),
         (SHUFFLED, "Set unordered = True"),
         (ROWS + "def decode(self, slots): return slots", "It must give a tensor of shape (7, 3, 64, 64)"),
         (MOSTLY_BLANK, "Set unordered = True"),

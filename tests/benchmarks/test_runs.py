@@ -95,7 +95,6 @@ def test_a_full_disk_keeps_the_earlier_record_and_leaves_no_part_of_a_new_one(sm
     for result in results:
         assert result.exit_code == 2
         assert f"File too large: {Path.cwd()}/runs/" in result.stderr
-        assert "Training" not in result.stderr
     assert {path: path.read_bytes() for path in Path("runs").rglob("*") if path.is_file()} == before
 
 

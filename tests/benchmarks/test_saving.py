@@ -140,7 +140,7 @@ def test_weights_that_do_not_give_the_trained_model_are_not_reused(smoke, model_
     body = f"""
     def fit(self, data): {learning}
     def predict(self, slots, action):
-        assert len(slots) < 100 or not os.path.exists("broken")
+        assert len(slots) <= 8 or not os.path.exists("broken")
         return slots[:, -1] + getattr(self, "shift", 9.0)
     """
     model = model_file(body)

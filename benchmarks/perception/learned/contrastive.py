@@ -27,7 +27,8 @@ class ContrastiveEncoder(nn.Module):
     def forward(self, masked: Tensor) -> Tensor:
         """(..., 6, size, size) → (..., code)."""
         images = masked.flatten(0, -4)
-        if self.training:  # On a CPU, the gradients are quicker in this layout.
+        # On a CPU, the gradients are quicker in this layout. On Apple's GPUs, BatchNorm's are wrong in it.
+        if self.training and images.is_cpu:
             images = images.contiguous(memory_format=torch.channels_last)
         return self.encoder(images).unflatten(0, masked.shape[:-3])
 

@@ -29,6 +29,8 @@ OF_TWO_FRAMES = {"contrastive": ContrastiveEncoder, "motion": MotionEncoder}
 class Neural(FromMasks):
     """Slots are the network's output, centred and with unit spread on average."""
 
+    uses_device = True
+
     @property
     def side(self) -> int:
         """Of the images that the network sees."""

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.data.devices import arithmetic
 from benchmarks.model import Symbols
 from benchmarks.perception.base import Perception
 from benchmarks.perception.masks.frames import Frames, whole_episodes
@@ -30,6 +31,9 @@ PROBE_FRAMES, REPORT_FRAMES = 20_000, 2000
 class FromMasks(Perception):
     """Its encoder is trained once for a task, and cached with the slots of each split that is asked for."""
 
+    uses_device = False
+    """Whether the encoder runs on the run's device, and not always on the CPU."""
+
     def __init__(
         self,
         dataset: StoredDataset,
@@ -37,7 +41,9 @@ class FromMasks(Perception):
         settings: Mapping[str, Any],
         ordered: bool,
         frames: Callable[[str], Frames],
+        weights: Tensors | None = None,
     ) -> None:
+        """`weights` are those of an encoder that a checkpoint brings along."""
         super().__init__(dataset, device)
         self.settings, self.ordered, self.frames = settings, ordered, cache(frames)
         self.lead = int(bool(dataset.domain.layout.velocity))
@@ -50,7 +56,10 @@ class FromMasks(Perception):
             with repeatable():
                 return self.learn(train)
 
-        weights = cached(entry("encoders", train.key, encoder_settings(settings)), learn)
+        weights = weights or cached(
+            entry("encoders", train.key, encoder_settings(settings), *self._made_on()), learn
+        )
+        self.encoder_weights = weights if self.uses_device else None
         self._key = [digest(weights), settings["version"]]
         self._splits: dict[str, Tensors] = {}
         self.adopt(weights)
@@ -114,8 +123,14 @@ class FromMasks(Perception):
     def encoded(self, split: str) -> Tensors:
         if split not in self._splits:
             frames = self.frames(split)
-            self._splits[split] = cached(entry("slots", frames.key, self._key), lambda: self._encode(frames))
+            self._splits[split] = cached(
+                entry("slots", frames.key, self._key, *self._made_on()), lambda: self._encode(frames)
+            )
         return self._splits[split]
+
+    def _made_on(self) -> list[dict[str, str]]:
+        """For the cache's keys."""
+        return [arithmetic(self.device)] if self.uses_device and self.device.type != "cpu" else []
 
     @cached_property
     def _symbols(self) -> Symbols:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from benchmarks.data.cache import cache_key
 from benchmarks.plugins.plugin import as_json
+from benchmarks.plugins.process import choose_device
 from benchmarks.runs.files import RunFiles
 from benchmarks.runs.plan import Plan
 from benchmarks.runs.request import PERCEPTION, Request, under
@@ -73,7 +74,7 @@ def sweep(
     first = next(iter(runs.values()))
     from_images = any(run.identity.observation != "state" for run in waiting.values())
     pool = (
-        LocalWorkers(resources, first.device, from_images)
+        LocalWorkers(resources, choose_device(device), from_images)
         if slurm is None
         else SlurmJobs(resources, first.identity.budget)
     )

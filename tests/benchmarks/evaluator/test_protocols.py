@@ -278,8 +278,10 @@ def test_a_model_is_shown_the_past_and_its_own_predictions_alone(state_of, evalu
 def test_the_predictions_of_a_rollout_never_depend_on_later_frames(state_of, evaluate):
     perception, spy = state_of("particles"), Spy()
     evaluate(perception, spy)
-    first, *later = (slots for slots, _ in spy.calls[6:16])  # The first six look for kept state.
-    assert all(slots[:, -1, :, :-1].equal(first[:, -1, :, :-1]) for slots in later)
+    histories = torch.cat([slots for slots, _ in spy.calls if slots.shape[2] == 4])
+    later = histories[histories[:, -1, 0, -1] == Spy.MARK]
+    # The spy predicts no change, so anything new in a later step came from the truth.
+    assert len(later) > 1000 and later[:, -1, :, :-1].equal(later[:, -2, :, :-1])
 
 
 @pytest.mark.parametrize("domain", ["blocks", "particles"])

@@ -6,6 +6,7 @@ import benchmarks
 from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.perception.learned.contrastive import ContrastiveEncoder, MotionEncoder
 from benchmarks.perception.learned.resnet import SlotAutoencoder
+from benchmarks.perception.masks.frames import with_earlier
 
 ROWS = np.arange(6)
 
@@ -68,7 +69,9 @@ def test_a_run_tunes_its_own_copy_and_its_checkpoint_keeps_it(data, see, stand_i
         .network.decoder[0]
         .weight.equal(before.network.decoder[0].weight)
     )
-    assert before.slots("eval", ROWS).allclose(before.encode(before.frames("eval"), ROWS)[0], atol=1e-3)
+    assert before.slots("eval", ROWS).allclose(
+        before.encode(*before.frames("eval").read(ROWS), 3, ROWS)[0], atol=1e-3
+    )
     again = benchmarks.run("cosmos", checkpoint=checkpoint, results=tmp_path / "again")
     assert record.status == "ok" and again.metrics == record.metrics
 
@@ -84,7 +87,7 @@ def test_comet_runs_on_eight_learned_numbers(data, see, tmp_path, encoder):
 def test_each_object_is_encoded_from_its_own_pixels_in_two_frames(data, see):
     perception = see(data("particles"), encoder="contrastive")
     frames = perception.frames("val")
-    recent = perception.recent(frames, np.array([25, 26]))  # The second episode begins at row 25.
+    recent = with_earlier(np.array([25, 26]), frames.step, 1)  # The second episode begins at row 25.
     assert recent.tolist() == [[25, 25], [25, 26]]
     pixels, masks = frames.read(recent)
     expected = np.concatenate(pixels[1] * (masks[1] == 3)[..., None], -1) / 255
@@ -99,6 +102,6 @@ def test_training_makes_no_tensor_on_another_device(data, see, domain, encoder):
     perception.device = torch.device("meta")
     frames, network = perception.frames("train"), perception.network.to("meta").train()
     rows = np.array([[1, 2], [2, 3]])[:, : network.frames]
-    loss = network.loss(perception.masked(*frames.read(perception.recent(frames, rows)), 3))
+    loss = network.loss(perception.masked(*frames.read(with_earlier(rows, frames.step, perception.lead)), 3))
     loss.backward()
     assert loss.is_meta and all(weight.grad.is_meta for weight in network.parameters())
