@@ -7,7 +7,7 @@ from PIL import Image
 
 import benchmarks
 import envgen
-from benchmarks.runs import show
+from benchmarks.runs import strips
 
 
 @pytest.fixture
@@ -51,9 +51,9 @@ def test_each_object_is_marked_with_its_own_mechanism(weights, model_file, monke
     def candidates(self, slots, action): return slots[:, -1, :, None, None].expand(-1, -1, 3, 1, -1)
     def picks(self, slots, action): return slots[:, -1, :, 2:5].argmax(-1)
     """
-    marked, mark = [], show._mark
+    marked, mark = [], strips._mark
     monkeypatch.setattr(
-        show, "_mark", lambda *arguments: marked.append(arguments[2].tolist()) or mark(*arguments)
+        strips, "_mark", lambda *arguments: marked.append(arguments[2].tolist()) or mark(*arguments)
     )
     model = model_file(body)
     benchmarks.show(weights(model, "blocks-entity-3"), "a.png", model=model, steps=2)
