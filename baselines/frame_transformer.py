@@ -1,26 +1,29 @@
 """A transformer over patches that predicts the next frame by moving what the current one shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
+from pydantic import NonNegativeInt
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, pad
+from torch.nn.functional import avg_pool2d, interpolate
 
 from baselines.frame_training import SMOKE, FrameLearner, FrameSchedule
-from baselines.layers.attention import Block, check_heads
-from baselines.layers.networks import mlp
+from baselines.layers.attention import check_heads
+from baselines.layers.figure import Figure
+from baselines.layers.patches import PatchMoves, cut, join
 from baselines.recipes import Recipes, When
+from baselines.replay import Source
 from baselines.training import Count
-from benchmarks.model import Action, Setup, Window
+from benchmarks.model import Action, Data, Setup, Window
 
-SOURCES = ((1, 1), (0, 1), (2, 1), (1, 0), (1, 2))
-"""A patch and its four neighbours, in a 3 × 3 block."""
+FAINT = 0.2
+"""A pixel with this much cover moves wholly with its object."""
 
 
 class FrameTransformer(FrameLearner):
-    version = 2
+    version = 3
     budgets = {
-        "smoke": SMOKE,
+        "smoke": {**SMOKE, "figure_steps": 8},
         "paper": {"steps": 200_000, "batch": 128, "rate": 5e-4, "width": 256, "layers": 6, "heads": 8}
         | {"adapt_steps": 2_000, "adapt_rate": 1e-4},
     }
@@ -39,64 +42,85 @@ class FrameTransformer(FrameLearner):
         """Along each side of a frame."""
         patch: Count = 8
         """A patch's side in pixels. Frames of another size than `patches × patch` are resized."""
+        figure_steps: NonNegativeInt = 400
+        """With actions: the steps of each round of learning the figure. With 0, it moves whole patches."""
 
         def __post_init__(self) -> None:
             check_heads(self.width, self.heads)
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        settings, width = self.settings, self.settings.width
-        self.embed = mlp(self.channels * settings.patch**2, width, width)
-        self.film = nn.Linear(self.action_width, 2 * width)
-        self.mix = nn.Sequential(nn.ReLU(), nn.Linear(width, width))
-        self.place = nn.Parameter(0.02 * torch.randn(settings.patches**2, width))
-        self.local = nn.ModuleList(
-            nn.Conv2d(width, width, 3, padding=1, groups=width) for _ in range(settings.layers)
-        )
-        self.blocks = nn.ModuleList(Block(width, settings.heads) for _ in range(settings.layers))
-        self.norm, self.sources = nn.LayerNorm(width), nn.Linear(width, len(SOURCES) + 1)
+        settings, acts = self.settings, bool(setup.action_features)
+        self.moves = PatchMoves(self.channels * settings.patch**2, self.action_width, settings)
+        self.figure = Figure() if acts and self.channels == 3 and settings.figure_steps else None
         # Without actions, things move by less than a patch, which no mix of whole patches can show.
-        self.paint = None if setup.action_features else nn.Linear(width, 3 * settings.patch**2)
+        self.paint = None if acts else nn.Linear(settings.width, 3 * settings.patch**2)
         if self.paint:
             nn.init.zeros_(self.paint.weight)
             nn.init.zeros_(self.paint.bias)
 
     def predict(self, frames: Tensor, action: Action | None) -> Tensor:
-        count, now = self.settings.patches, frames[:, -1]
-        patches = self._cut(now)
-        scale, shift = self.film(self.flat(action, now))[:, None].chunk(2, -1)
-        tokens = self.embed(patches)
-        tokens = tokens + self.mix(tokens * (1 + scale) + shift) + self.place
-        for local, block in zip(self.local, self.blocks, strict=True):
-            nearby = local(tokens.unflatten(1, (count, count)).permute(0, 3, 1, 2))
-            tokens = block(tokens + nearby.permute(0, 2, 3, 1).flatten(1, 2))
-        tokens = self.norm(tokens)
+        now = frames[:, -1]
+        if self.figure is None:
+            following = self._join(self._moved(self._cut(now), action))
+            return torch.cat([now[:, 3:], following], 1) if self.channels > 3 else following
+        # A planner asks about one frame many times in a row, and that frame is taken apart only once.
+        is_new = torch.cat([now.new_ones(1).bool(), (now[1:] - now[:-1]).flatten(1).abs_().amax(1) > 0])
+        distinct, which = now[is_new], is_new.cumsum(0) - 1
+        cover = self.figure(distinct)
+        lifted = (cover / FAINT).clamp(max=1)
+        tokens = self.moves.embed(self._cut(cover * distinct)).index_select(0, which)
+        _, matrix = self.moves(tokens, self.flat(action, now))
+        figure, hides, ground = (
+            self._cut(each).index_select(0, which)
+            for each in (lifted * distinct, lifted, distinct.lerp(self._ground(distinct, lifted), lifted))
+        )
+        shown = (1 - matrix @ hides)[:, :, None].clamp_(min=0)
+        return self._join(ground.unflatten(2, (3, -1)).mul_(shown).flatten(2).baddbmm_(matrix, figure))
 
-        # Each patch becomes a mix of itself, its neighbours and black, which is the last source.
-        colours = patches[..., -3 * self.settings.patch**2 :]
-        grid = pad(colours.unflatten(1, (count, count)), (0, 0, 1, 1, 1, 1))
-        shares = self.sources(tokens).unflatten(1, (count, count)).softmax(-1).split(1, -1)
-        following = self.paint(tokens).unflatten(1, (count, count)) if self.paint else tokens.new_zeros(())
-        for share, (row, column) in zip(shares, SOURCES, strict=False):
-            following = following.addcmul(share, grid[:, row : row + count, column : column + count])
-        following = self._join(following)
-        return torch.cat([now[:, 3:], following], 1) if self.channels > 3 else following
+    def fit(self, data: Data) -> None:
+        if self.figure:
+            self.figure.fit(data, self.setup, self.settings.figure_steps)
+        super().fit(data)
+
+    def examples(self, data: Data) -> Source:
+        return _Figures(data, self.figure) if self.figure else data
 
     def losses(self, window: Window) -> Tensor:
         assert window.pixels is not None
-        error = self.predict(window.pixels[:, :1], window.action(0)) - window.pixels[:, 1]
-        return error.square().sum((1, 2, 3)) / self.side
+        now, then = self._cut(window.pixels[:, 0]), self._cut(window.pixels[:, 1, -3:])
+        return (self._moved(now, window.action(0)) - then).square().sum((1, 2)) / self.side
+
+    def _moved(self, patches: Tensor, action: Action | None) -> Tensor:
+        tokens, matrix = self.moves(self.moves.embed(patches), self.flat(action, patches))
+        moved = matrix @ patches[..., -3 * self.settings.patch**2 :]
+        return moved + self.paint(tokens) if self.paint else moved
+
+    def _ground(self, frames: Tensor, hidden: Tensor) -> Tensor:
+        """A guess at what the figure hides: the mean of the ground around it."""
+        seen = (hidden < 0.5) * torch.cat([frames, torch.ones_like(hidden)], 1)
+        around = avg_pool2d(avg_pool2d(seen, max(1, self.side // self.settings.patches // 2)), 3, 1, 1)
+        return _resized(around[:, :3] / (around[:, 3:] + 1e-4), self.side)
 
     def _cut(self, frames: Tensor) -> Tensor:
-        """(batch, channels, side, side) → (batch, patches², channels × patch²)."""
-        count, size = self.settings.patches, self.settings.patch
-        blocks = _resized(frames, count * size).reshape(len(frames), -1, count, size, count, size)
-        return blocks.permute(0, 2, 4, 1, 3, 5).reshape(len(frames), count**2, -1)
+        return cut(_resized(frames, self.settings.patches * self.settings.patch), self.settings.patches)
 
     def _join(self, patches: Tensor) -> Tensor:
-        count, size = self.settings.patches, self.settings.patch
-        blocks = patches.view(-1, count, count, 3, size, size).permute(0, 3, 1, 4, 2, 5)
-        return _resized(blocks.reshape(-1, 3, count * size, count * size), self.side)
+        return _resized(join(patches, self.settings.patches, self.settings.patch), self.side)
+
+
+@dataclass(frozen=True)
+class _Figures:
+    """Windows without their ground, which never moves and so teaches nothing."""
+
+    data: Data
+    figure: Figure
+
+    def sample(self, batch: int, frames: int) -> Window:
+        window = self.data.sample(batch, frames)
+        assert window.pixels is not None
+        cover = self.figure(window.pixels.flatten(0, 1)).unflatten(0, (batch, frames))
+        return replace(window, pixels=cover * window.pixels)
 
 
 def _resized(frames: Tensor, side: int) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from baselines.aligned_nps import KEY_WIDTH, AlignedNPS
 from baselines.comet import Comet
 from baselines.cswm import CSWM
+from baselines.frame_transformer import FrameTransformer
 from baselines.howm import HOWM
 from baselines.layers.motion import others, scene_action
 from baselines.layers.networks import Bank, mlp
@@ -88,6 +89,17 @@ class EarlierComet(Comet):
         super()._compose(data, steps, batch, rate, horizon + 1)
 
 
+class WholePatches(FrameTransformer):
+    """Versions 1 and 2, which kept their layers at the top."""
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> Any:
+        inner = tuple(self.moves.state_dict())
+        moved = {f"moves.{name}" if name in inner else name: value for name, value in state_dict.items()}
+        return super().load_state_dict(moved, strict, assign)
+
+
 EARLIER_SETTINGS: list[tuple[type, int, dict[str, Any]]] = [
     (AlignedNPS, 3, {"staged": False}),
     (AlignedNPS, 2, {"take_turns": False}),
@@ -96,13 +108,18 @@ EARLIER_SETTINGS: list[tuple[type, int, dict[str, Any]]] = [
     (Comet, 1, {"sees": "changing"}),
     (CSWM, 2, {"move_hinge": 0.0}),
     (CSWM, 1, {"rounds": 1}),
+    (FrameTransformer, 2, {"figure_steps": 0}),
     (HOWM, 1, {"rounds": 1}),
     (NPS, 2, {"staged": False}),
     (Learner, 1, {"adapt_transitions": 0}),
 ]
 """A class, a version, and the values of settings that checkpoints up to that version may lack."""
 
-EARLIER_CLASSES: list[tuple[type, int, type]] = [(AlignedNPS, 3, WithMemory), (Comet, 2, EarlierComet)]
+EARLIER_CLASSES: list[tuple[type, int, type]] = [
+    (AlignedNPS, 3, WithMemory),
+    (Comet, 2, EarlierComet),
+    (FrameTransformer, 2, WholePatches),
+]
 """A class, a version, and the class whose methods checkpoints up to that version need."""
 
 

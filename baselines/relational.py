@@ -5,10 +5,10 @@ The numbers in brackets are the equations of docs/models/relational.md.
 """
 
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from baselines.layers.competition import RESET_EVERY, RESET_UNTIL, reset_idle
@@ -24,13 +24,15 @@ from baselines.layers.motion import (
     scene_action,
 )
 from baselines.layers.networks import mlp
+from baselines.layers.relations import Network, Scene
+from baselines.recipes import Recipes, When
+from baselines.relational_pixels import RelationalFromPixels
 from baselines.replay import Replay
 from baselines.stage import Stage
 from baselines.training import SMOKE, Count, Share, Size, adam, train
 from benchmarks.data.devices import columns, take
 from benchmarks.model import Action, Data, Setup, Window
 
-LIKENESSES, LIKENESS_WIDTH, ORDERINGS, SHARPNESS = 4, 4, 2, 3.0
 GATE_WIDTH, MECHANISM_WIDTH = 32, 64
 HABIT_STEPS = [0, 4, 9]
 """The steps of a window that one habit must explain together."""
@@ -44,71 +46,6 @@ GATE_WINDOWS, GATE_BATCH, GATE_RATE, COMPETITION_RATE = 2048, 256, 2e-2, 1e-2
 DECAY, LOYALTY, PRIOR_TRANSITIONS = 0.001, 0.05, 100
 """The gate's priors have their full strength with this many transitions, and fade with more."""
 REMEMBERED = 1024
-
-
-class Scene(NamedTuple):
-    state: Tensor
-    """(..., objects, F): what can change, the object's kind, its action, and the scene's action."""
-    attributes: Tensor
-    """(..., objects, A): its constant features, or its appearance."""
-    geometry: Tensor
-    """(..., objects, others, G): the offset to each other object, its direction, and last its length."""
-
-
-class Comparisons(nn.Module):
-    """[1]. Both kinds are functions of a difference, so "equal" means the same for every value."""
-
-    def __init__(self, attributes: int, width: int) -> None:
-        super().__init__()
-        self.aspects = nn.Linear(attributes, LIKENESSES * LIKENESS_WIDTH, bias=False)
-        self.ranks = mlp(attributes, width, ORDERINGS)
-
-    def forward(self, attributes: Tensor) -> Tensor:
-        apart = differences(self.aspects(attributes)).square().unflatten(-1, (LIKENESSES, -1)).sum(-1)
-        return torch.cat([(-apart).exp(), (SHARPNESS * differences(self.ranks(attributes))).tanh()], -1)
-
-
-class Network(nn.Module):
-    """[2] and [3]: rounds of messages that share their weights, then one prediction for each habit."""
-
-    jumps: Tensor
-
-    def __init__(self, scene: Scene, jumps: Tensor, settings: "Relational.Settings", adapts: bool) -> None:
-        """`scene` gives the sizes of the inputs. `jumps` says of each output whether it is learned apart."""
-        super().__init__()
-        self.register_buffer("jumps", jumps, persistent=False)
-        outputs = len(jumps)
-        state, attributes, geometry = (each.shape[-1] for each in scene)
-        width = settings.width or (48 if adapts else 32)
-        self.rounds = settings.rounds or (2 if adapts else 5)
-        self.habits, self.experts = settings.habits if adapts else 1, settings.experts
-        self.compare = Comparisons(attributes, width) if settings.comparisons else beside_others
-        self.node = mlp(state, width, width)
-        compared = LIKENESSES + ORDERINGS if settings.comparisons else 2 * attributes
-        self.edge = mlp(geometry + compared, width, width)
-        self.send, self.update = nn.Linear(width, 2 * width), mlp(2 * width, width, width)
-        self.weigh = mlp(width, width, self.habits * self.experts)
-        self.propose = nn.Sequential(
-            nn.Linear(state + width, width), nn.ELU(), nn.Linear(width, self.experts * outputs)
-        )
-        self.jump = mlp(state + width, width, outputs) if jumps.any() else None
-
-    def forward(self, scene: Scene) -> Tensor:
-        """(..., objects, habits, outputs)."""
-        edges = self.edge(torch.cat([scene.geometry, self.compare(scene.attributes)], -1))
-        nodes = self.node(scene.state)
-        for _ in range(self.rounds):
-            own, other = self.send(nodes).chunk(2, -1)
-            # A maximum, unlike a sum, keeps its scale among more objects.
-            heard = ((edges + others(other)).amax(-2) + own).relu()
-            nodes = nodes + self.update(torch.cat([nodes, heard], -1))
-        weights = self.weigh(nodes).unflatten(-1, (self.habits, -1)).softmax(-1)
-        change = weights @ self.propose(torch.cat([scene.state, nodes], -1)).unflatten(-1, (self.experts, -1))
-        if self.jump is None:
-            return change
-        # Detached, or the gradient of jumps that chance decides would drown that of the motion.
-        jump = self.jump(torch.cat([scene.state, nodes.detach()], -1))
-        return torch.where(self.jumps, jump.unsqueeze(-2), change)
 
 
 class Gate(nn.Module):
@@ -144,12 +81,15 @@ class Gate(nn.Module):
 class Relational(nn.Module):
     version = 2
     history = 1
+    observations = ("state", "masks", "pixels")
+    needs_board = ("pixels",)
     default_task = ("blocks-shifts", "state")
     budgets = {
-        "smoke": {**SMOKE, "competition_steps": 20, "gate_steps": 4},
+        "smoke": {**SMOKE, "competition_steps": 20, "gate_steps": 4, "figure_steps": 8, "tracked": 200},
         "paper": {"width": 128, "steps": 100_000, "batch": 1024, "rate": 1e-3}
         | {"competition_steps": 50_000, "adapt_steps": 2_000, "adapt_rate": 1e-3},
     }
+    recipes: Recipes = [(When(pixels=True), {"steps": 8000, "batch": 128})]
     adapted: Tensor
 
     @dataclass(frozen=True)
@@ -168,6 +108,9 @@ class Relational(nn.Module):
         """In a domain with actions: the share of a batch that repeats badly predicted steps."""
         jumps: bool = True
         """In a domain without: all that changes, but position and velocity, has a network of its own."""
+        figure_steps: PositiveInt = 400
+        tracked: Size = 64_000
+        """From pixels: the steps of each round of learning the figure, and how many steps are tracked."""
         habits: Count = 3
         """This and the rest apply where the model adapts."""
         mechanisms: Annotated[int, Field(ge=0, le=1000)] | None = None
@@ -181,6 +124,11 @@ class Relational(nn.Module):
         adapt_rate: PositiveFloat = 3e-3
         rehearsal: Annotated[int, Field(ge=0, le=1_000_000)] = 24
         """How many windows from training join each batch of adaptation."""
+
+    def __new__(cls, setup: Setup | None = None) -> Any:
+        if setup and setup.image:
+            return RelationalFromPixels(setup, cls.Settings(**setup.settings))
+        return super().__new__(cls)
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()

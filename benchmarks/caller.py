@@ -102,7 +102,7 @@ class Caller:
 
 def push(history: Tensor, slots: Tensor) -> Tensor:
     """The history one frame later."""
-    return torch.cat([history[:, 1:], slots[:, None]], 1)
+    return torch.cat([history[:, 1:], slots[:, None]], 1) if history.shape[1] > 1 else slots[:, None]
 
 
 def agree(first: Tensor, second: Tensor) -> bool:

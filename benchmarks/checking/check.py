@@ -79,7 +79,9 @@ def _cases(plugin: Plugin, tasks: Mapping[str, Task], observation: str | None) -
         (name, seen)
         for seen in ([observation] if observation else plugin.observations)
         for name, domain in domains.items()
-        if (seen == "state" or domain.spec.pixels) and (seen not in UNORDERED or domain.layout.moves)
+        if (seen == "state" or domain.spec.pixels)
+        and (seen not in UNORDERED or domain.layout.moves)
+        and plugin.takes(seen, domain)
     ]
     if not cases:
         seen = observation or plugin.observations[0]

@@ -1,5 +1,7 @@
 """`goal_success`: how often the standard planner solves a split's puzzles with the model."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -49,16 +51,28 @@ def attempt(
 
 
 class _Beam:
+    """Frames are large, so the children are imagined a few at a time, and only the kept ones are gathered."""
+
     def __init__(self, starts: Boards, goals: Tensor) -> None:
-        self._nodes = self._children = starts
-        self._goals = goals
+        self._nodes, self._goals, self._at_once = starts, goals, starts.episodes.perception.at_once
 
     def expand(self, puzzle: Ints, node: Ints, action: Ints) -> Floats:
-        self._children = self._nodes[node].after(torch.from_numpy(action))
-        return self._children.distance(self._goals.index_select(0, torch.from_numpy(puzzle))).numpy()
+        self._children, costs = [], []
+        for goals, nodes, actions in zip(
+            *(torch.from_numpy(each).split(self._at_once) for each in (puzzle, node, action)), strict=True
+        ):
+            self._children.append(self._nodes[nodes].after(actions))
+            costs.append(self._children[-1].distance(self._goals.index_select(0, goals)))
+        return torch.cat(costs).numpy()
 
     def keep(self, children: Ints) -> None:
-        self._nodes = self._children[children]
+        part, row = np.divmod(children, self._at_once)
+        kept = [each[row[part == number]] for number, each in enumerate(self._children)]
+        fields = {
+            name: torch.cat([getattr(each, name) for each in kept]) for name in ("index", "history", "past")
+        }
+        self._nodes = replace(self._nodes, **fields)  # type: ignore[arg-type]
+        self._nodes = self._nodes[part.argsort(stable=True).argsort()]
 
 
 GOALS = Score(_score_goals, ("goal_success", "goal_success_open_loop"), needs=("board",), also_on_val=True)

@@ -76,6 +76,9 @@ class Plugin:
         declared = getattr(ours[0], "Settings", None) if ours else None
         return [field.name for field in dataclasses.fields(declared)] if declared else []
 
+    def takes(self, observation: str, domain: "Domain[Any]") -> bool:
+        return domain.layout.board or observation not in getattr(self.model_type, "needs_board", ())
+
     def check_observation(self, observation: str) -> None:
         if observation not in self.observations:
             raise InputError(

@@ -39,3 +39,4 @@ class NoInteraction(Simulator):
     """On blocks: only the acted block moves, unless a wall or another block is in its way."""
 
     version = 1
+    needs_board = Simulator.observations

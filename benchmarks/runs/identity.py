@@ -10,7 +10,6 @@ from benchmarks.data.transfer import check_features
 from benchmarks.migrations import has_block_rows, stored_leak, stored_perception
 from benchmarks.perception import describe, version_of
 from benchmarks.plugins.plugin import Plugin
-from benchmarks.plugins.simulator import NoInteraction
 from benchmarks.runs.checkpoint import Checkpoint
 from benchmarks.runs.elsewhere import declaration
 from benchmarks.runs.inputs import named_files
@@ -36,8 +35,10 @@ def identify(request: Request, plugin: Plugin) -> tuple[Request, Target, Identit
     request = replace(request, observation=observation, budget=budget, seed=request.seed or 0)
     plugin.check_observation(observation)
     target = choose_target(request, data_changes(request, plugin))
-    if plugin.model_type is NoInteraction and not target.domain.layout.board:
-        raise InputError(f"{plugin.name} is for blocks alone. Elsewhere, use constant-velocity.")
+    if not plugin.takes(observation, target.domain):
+        raise InputError(
+            f"With --observation {observation}, {plugin.name} is for blocks alone. Choose a blocks task."
+        )
     settings, overrides = settle(
         _model_settings(request, plugin),
         lambda given: plugin.settings(budget, given, observation, target.identity.task, target.domain),

@@ -19,6 +19,7 @@ CASES = [
     for observation in load_plugin(model).observations
     for task in ("blocks-sticky-3", "particles")
     if task != "particles" or observation in ("state", "masks", "pixels")
+    if (model, task, observation) != ("relational", "particles", "pixels")
 ]
 FEW_FRAMES = {"data.episodes": 2, "data.eval_episodes": 2, "data.steps": 4}
 ENCODERS = [
