@@ -181,6 +181,11 @@ class Domain(ABC, Generic[S]):
         return True
 
     @property
+    def look_numbers(self) -> int:
+        """The width of the column `look`, which holds what `draw` needs beyond the state. 0 if it has none."""
+        return 0
+
+    @property
     @abstractmethod
     def layout(self) -> Layout: ...
 
@@ -190,7 +195,7 @@ class Domain(ABC, Generic[S]):
     @abstractmethod
     def simulate(self, split: str, episodes: range) -> Columns:
         """Episodes laid end to end: `ep_len`, then `state`, `visible`, `mechanism`, `context`, `event`, and
-        `color`, `shape`, `action` and `action_id` where the domain has them, in format 1's types.
+        `color`, `shape`, `look`, `action` and `action_id` where the domain has them, in format 1's types.
 
         A recorded domain adds `pixels` and `masks`, and is then not asked to draw.
         """
@@ -259,7 +264,10 @@ class Domain(ABC, Generic[S]):
         return None
 
     def replay(self, split: str, start: Floats, action_ids: Ints) -> Columns:
-        """In a domain with puzzles: `simulate`'s columns for (episodes, steps) actions from these states."""
+        """In a domain with puzzles: `simulate`'s columns for (episodes, steps) actions from these states.
+
+        Episode i has the look of the split's episode i.
+        """
         raise NotImplementedError(f"{self.spec.domain} has no puzzles")
 
     def shift_names(self, *, tuning: bool) -> list[str]:

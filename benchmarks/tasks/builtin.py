@@ -16,6 +16,13 @@ TASKS = {
         protocol="transitions",
         folds=5,
     ),
+    "blocks-floors": Task(
+        "blocks",
+        {"composition": "shifts", "look": "floors"},
+        "the same six shifts, on patterned floors",
+        protocol="transitions",
+        folds=5,
+    ),
     "particles-shifts": Task("particles", {"shifts": True}, "six unseen environments", protocol="adaptation"),
     "blocks-entity-3": _blocks("entity", 3, "new colourings of 3 blocks"),
     "blocks-sticky-3": _blocks("sticky", 3, "a new adjacent pair among 3 blocks"),

@@ -1,6 +1,6 @@
 """The blocks simulator: scenes, episodes and their pictures."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from math import isqrt
 from pathlib import Path
@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from envgen.blocks.checks import holds_out_shape_sets, illegal_boards, split_faults, stored_scenes
-from envgen.blocks.drawing import cell_width, draw_boards
+from envgen.blocks.drawing import check_size, draw_boards
 from envgen.blocks.leaks import leaks
 from envgen.blocks.library import COLORS, SHAPES, Atom, Scene, describe, same_color_pairs
+from envgen.blocks.looks import RANGES, random_look
 from envgen.blocks.rivals import rival_cells
 from envgen.blocks.rules import EVENTS, MECHANISMS, MOVES, Outcome, move_alone, partners, push
 from envgen.blocks.scene_file import SCENES_FILE, SceneFile, format_scenes, parse_scenes
 from envgen.blocks.spec import BlocksSpec
 from envgen.blocks.splits import deal_scenes
-from envgen.domain import Columns, Domain, Floats, Images, Ints, Layout, Names
+from envgen.domain import Columns, Domain, Floats, Images, Ints, Layout, Names, split_number
 from envgen.errors import InputError
 
 
@@ -39,7 +40,7 @@ class SceneBlocks(Domain[BlocksSpec]):
                 f"Use --grid {isqrt(spec.objects) + 1} or larger."
             )
         if spec.pixels:
-            cell_width(spec.size, self.grid)
+            check_size(spec.size, self.grid, spec.look)
         lists = self.deal()
         self.scenes = lists | {"val": lists["train"]}
 
@@ -93,7 +94,21 @@ class SceneBlocks(Domain[BlocksSpec]):
         scenes = [self.scenes[split][index] for index in self.environments(split, episodes)]
         generators = self.generators(split, episodes)
         cells = np.array([self.scatter(scene, rng) for scene, rng in zip(scenes, generators, strict=True)])
-        return self.play(split, scenes, cells, self.draw_actions(scenes, cells, generators))
+        actions = self.draw_actions(scenes, cells, generators)
+        return self.play(split, scenes, cells, actions) | self.looks(split, episodes, self.spec.steps + 1)
+
+    @property
+    def look_numbers(self) -> int:
+        return len(RANGES[self.spec.look])
+
+    def looks(self, split: str, episodes: Iterable[int], frames: int = 1) -> Columns:
+        """The column `look` for so many frames of each episode. Plain data has no such column."""
+        if not self.look_numbers:
+            return {}
+        # A stream apart from the episode's own leaves its states and actions the same in every look.
+        seeds = ([self.spec.seed, split_number(split), episode, *b"look"] for episode in episodes)
+        rows = [random_look(self.spec.look, np.random.default_rng(seed)) for seed in seeds]
+        return {"look": np.repeat(rows, frames, axis=0)}
 
     def draw_actions(self, scenes: list[Scene], cells: Ints, generators: list[np.random.Generator]) -> Ints:
         """(episodes, steps), drawn uniformly."""
@@ -118,7 +133,18 @@ class SceneBlocks(Domain[BlocksSpec]):
         return following
 
     def draw(self, frames: Columns) -> tuple[Images, Images]:
-        return draw_boards(*self.decode(frames["state"]), self.grid, self.spec.size)
+        if not self.spec.pixels:
+            check_size(self.spec.size, self.grid, self.spec.look)
+        if self.look_numbers and np.shape(frames.get("look", ())) != (
+            len(frames["state"]),
+            self.look_numbers,
+        ):
+            raise InputError(
+                f"In the look {self.spec.look}, each frame needs the {self.look_numbers} numbers of its "
+                "episode's look. Give `draw` the column `look` as well as `state`."
+            )
+        looks = frames["look"] if self.look_numbers else None
+        return draw_boards(*self.decode(frames["state"]), self.grid, self.spec.size, looks)
 
     def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
         frames, objects = self.spec.steps + 1, len(self.scenes[split][0])
@@ -130,7 +156,7 @@ class SceneBlocks(Domain[BlocksSpec]):
         cells, _, color = self.decode(np.nan_to_num(columns["state"], posinf=-1, neginf=-1))
         # An action that does not exist is clipped, and so shows as a difference from the replay.
         actions = columns["action_id"].reshape(-1, frames)[:, :-1].clip(0, len(MOVES) * objects - 1)
-        replay = self.play(split, scenes, cells[::frames], actions)
+        replay = self.play(split, scenes, cells[::frames], actions) | self.looks(split, episodes, frames)
         faults = illegal_boards(cells, partners(color, self.spec.composition), self.spec)
         for name in replay.keys() - {"ep_len"}:
             same = np.isclose(columns[name], replay[name], rtol=0, atol=0, equal_nan=True)
@@ -186,7 +212,8 @@ class SceneBlocks(Domain[BlocksSpec]):
     def replay(self, split: str, start: Floats, action_ids: Ints) -> Columns:
         cells, shape, color = self.decode(start)
         scenes = [tuple(map(Atom, *each)) for each in zip(shape.tolist(), color.tolist(), strict=True)]
-        return self.play(split, scenes, cells, action_ids)
+        looks = self.looks(split, range(len(start)), action_ids.shape[1] + 1)
+        return self.play(split, scenes, cells, action_ids) | looks
 
     def play(self, split: str, scenes: list[Scene], start: Ints, actions: Ints) -> Columns:
         """Episodes laid end to end, from their first cells and their (episodes, steps) actions."""

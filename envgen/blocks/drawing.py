@@ -1,12 +1,14 @@
 """Pictures of boards: pygame draws each shape once, and numpy copies it into whole batches."""
 
 from functools import lru_cache
+from itertools import count
 from math import ceil, cos, pi, sin
 
 import numpy as np
 
 from envgen.blocks.library import RGB, SHAPES
-from envgen.domain import Bools, Images, Ints
+from envgen.blocks.looks import RANGES, Look, grounds, views
+from envgen.domain import Bools, Floats, Images, Ints
 from envgen.errors import InputError
 from envgen.pygame_ce import require_pygame_ce
 
@@ -48,50 +50,61 @@ DISCS: dict[str, list[tuple[float, float, float, int]]] = {
 }
 
 
-def cell_width(size: int, grid: int) -> int:
-    if size // grid < MIN_CELL:
+def check_size(size: int, grid: int, look: Look = "plain") -> None:
+    def fits(size: int) -> bool:
+        lowest = np.array([[low for low, _ in RANGES[look].values()]], np.float32)
+        return bool(views(lowest, grid, size).cell[0] >= MIN_CELL)
+
+    if not fits(size):
         raise InputError(
             f"At {size} px, the {grid}×{grid} grid has cells under {MIN_CELL} px, too small to tell shapes "
-            f"apart. Use --size {grid * MIN_CELL} or larger, a smaller --grid, or --no-pixels."
+            f"apart. Use --size {next(filter(fits, count(size)))} or larger, a smaller --grid, or --no-pixels."
         )
-    return size // grid
 
 
-def draw_boards(cells: Ints, shape: Ints, color: Ints, grid: int, size: int) -> tuple[Images, Images]:
+def draw_boards(
+    cells: Ints, shape: Ints, color: Ints, grid: int, size: int, looks: Floats | None = None
+) -> tuple[Images, Images]:
     """Pixels and masks. `cells` is (boards, objects, 2); `shape` and `color` are (boards, objects).
 
-    A board need not be legal. A block off the grid is left out, and a later block covers an earlier one.
+    `looks` has a row for each board, and without it the boards are plain. A board need not be legal. A block
+    off the grid is left out, and a later block takes the place of an earlier one in its cell.
     """
-    cell = cell_width(size, grid)
-    count, objects = shape.shape
-    pixels = np.zeros((count, size, size, 3), np.uint8)
-    masks = np.zeros((count, size, size), np.uint8)
-    if not count:
-        return pixels, masks
-    sprites, tiles = _sprites(cell, int(shape.max()) + 1, int(color.max()) + 1)
-    border = (size - grid * cell) // 2
-    board = slice(border, border + grid * cell)
-    # Splitting an axis never copies, so these are views that address the pictures by cell.
-    pixel_cells = pixels[:, board, board].reshape(count, grid, cell, grid, cell, 3)
-    mask_cells = masks[:, board, board].reshape(count, grid, cell, grid, cell)
-    on_grid = np.asarray(((cells >= 0) & (cells < grid)).all(axis=2))
-    for index in range(objects):
-        shown = np.flatnonzero(on_grid[:, index])
-        place = (shown, cells[shown, index, 0], slice(None), cells[shown, index, 1])
-        pixel_cells[place] = tiles[shape[shown, index], color[shown, index]]
-        mask_cells[place] = sprites[shape[shown, index]] * np.uint8(index + 1)
+    looks = np.empty((len(cells), 0)) if looks is None else looks
+    pixels, masks = grounds(looks, grid, size), np.zeros((len(cells), size, size), np.uint8)
+    view = views(looks, grid, size)
+    covered = np.triu((cells[:, :, None] == cells[:, None]).all(axis=3), 1).any(axis=2)
+    shown = ((cells >= 0) & (cells < grid)).all(axis=2) & ~covered
+    for cell in set(view.cell.tolist()):
+        board, block = np.nonzero(shown & (view.cell == cell)[:, None])
+        row, column = cells[board, block].T
+        place = board, view.top[board] + cell * row, view.left[board] + cell * column
+        sprites, tiles, gaps = _sprites(cell, int(shape.max()) + 1)
+        worn, squares = shape[board, block], _squares(pixels, cell)
+        tile = tiles[worn, color[board, block]]
+        squares[place] = squares[place] & gaps[worn] | tile if looks.size else tile
+        _squares(masks, cell)[place] = sprites[worn] * (block + 1).astype(np.uint8)[:, None, None]
     return pixels, masks
 
 
-@lru_cache(maxsize=8)
-def _sprites(cell: int, shapes: int, colors: int) -> tuple[Images, Images]:
-    """Silhouettes (shapes, cell, cell), and each in every colour (shapes, colors, cell, cell, 3)."""
-    sprites = np.array([_silhouette(name, cell) for name in SHAPES[:shapes]], np.uint8)
-    palette = np.array(list(RGB.values())[:colors], np.uint8)
-    return sprites, sprites[:, None, :, :, None] * palette[:, None, None, :]
+def _squares(pictures: Images, cell: int) -> Images:
+    """A view whose item [picture, y, x] is the square of this side that has its corner there."""
+    number, size, _, *channels = pictures.shape
+    axes = (number, size - cell + 1, size - cell + 1, cell, cell, *channels)
+    return np.ndarray(axes, np.uint8, pictures, strides=pictures.strides[:3] + pictures.strides[1:])
 
 
 @lru_cache(maxsize=64)
+def _sprites(cell: int, shapes: int) -> tuple[Images, Images, Images]:
+    """Silhouettes (shapes, cell, cell), each in every colour (shapes, colors, cell, cell, 3), and 255
+    where each leaves the ground in sight (shapes, cell, cell, 3)."""
+    sprites = np.array([_silhouette(name, cell) for name in SHAPES[:shapes]], np.uint8)
+    palette = np.array(list(RGB.values()), np.uint8)
+    gaps = np.where(sprites[..., None], 0, [255] * 3).astype(np.uint8)
+    return sprites, sprites[:, None, :, :, None] * palette[:, None, None, :], gaps
+
+
+@lru_cache(maxsize=512)
 def _silhouette(name: str, cell: int) -> Bools:
     require_pygame_ce()
     import pygame

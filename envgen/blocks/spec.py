@@ -6,6 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from envgen.blocks.leaks import leaks
 from envgen.blocks.library import COLORS, MAX_OBJECTS, MIN_OBJECTS, SHAPES, Composition
+from envgen.blocks.looks import Look
 from envgen.blocks.scene_file import SceneFile, parse_scenes, read_scenes, scene_names
 from envgen.domain import FromFile, Spec
 from envgen.errors import InputError
@@ -49,6 +50,11 @@ class BlocksSpec(Spec):
         validate_default=True,
         description="Colours in the library. By default one per object, and 4 for two objects. "
         "For shifts, 8 by default.",
+    )
+    look: Look = Field(
+        default="plain",
+        description="How the pictures look: blocks on black (plain), on a patterned floor of each episode's "
+        "own (floors), or with the board also moved and zoomed (camera). The episodes are the same in each.",
     )
     scenes: Annotated[dict[str, list[list[str]]] | None, FromFile(read_scenes)] = Field(
         default=None,

@@ -25,6 +25,7 @@ TYPES = {
     "context": np.int8,
     "event": np.int8,
     "novel": np.int8,
+    "look": np.float32,
     "pixels": np.uint8,
     "masks": np.uint8,
 }

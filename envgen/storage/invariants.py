@@ -17,6 +17,7 @@ def expected_columns(domain: Domain[Any], split: str) -> set[str]:
     expected = set(TYPES)
     expected -= set() if domain.spec.pixels else {"pixels", "masks"}
     expected -= set() if domain.layout.moves else {"action", "action_id"}
+    expected -= set() if domain.look_numbers else {"look"}
     expected -= set() if any(shift.events for shift in domain.shifts.values()) else {"novel"}
     return expected - {name for name in ("color", "shape") if not getattr(domain.names(split), name)}
 
@@ -28,6 +29,7 @@ def row_shapes(domain: Domain[Any], split: str, objects: int) -> dict[str, tuple
         **dict.fromkeys(("visible", "color", "shape", "mechanism", "context"), (objects,)),
         "state": (objects, len(domain.names(split).state)),
         "action": (len(domain.layout.moves) * objects,),
+        "look": (domain.look_numbers,),
         "pixels": (size, size, 3),
         "masks": (size, size),
     }

@@ -77,15 +77,19 @@ def seal(path: Path) -> str:
 
 
 class Fingerprint:
-    """A hash of the non-image columns. Each is hashed on its own, so the batches' sizes do not matter."""
+    """A hash of what happens in the episodes, which leaves out the images and the look.
+
+    Each column is hashed on its own, so the batches' sizes do not matter.
+    """
 
     def __init__(self) -> None:
         self._hashes: dict[str, Any] = {}
 
     def update(self, split: str, columns: Columns) -> None:
         for name, values in columns.items():
-            running = self._hashes.setdefault(f"{split}/{name}", hashlib.sha256())
-            running.update(np.ascontiguousarray(values))
+            if name != "look":
+                running = self._hashes.setdefault(f"{split}/{name}", hashlib.sha256())
+                running.update(np.ascontiguousarray(values))
 
     def hexdigest(self) -> str:
         lines = (f"{name} {running.hexdigest()}\n" for name, running in sorted(self._hashes.items()))
