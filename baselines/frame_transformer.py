@@ -16,8 +16,8 @@ from baselines.replay import Source
 from baselines.training import Count
 from benchmarks.model import Action, Data, Setup, Window
 
-FAINT = 0.2
-"""A pixel with this much cover moves wholly with its object."""
+STAYS, MOVES = 0.08, 0.25
+"""A pixel with up to the first cover is all ground, and one with the second moves wholly with its object."""
 
 
 class FrameTransformer(FrameLearner):
@@ -68,7 +68,7 @@ class FrameTransformer(FrameLearner):
         is_new = torch.cat([now.new_ones(1).bool(), (now[1:] - now[:-1]).flatten(1).abs_().amax(1) > 0])
         distinct, which = now[is_new], is_new.cumsum(0) - 1
         cover = self.figure(distinct)
-        lifted = (cover / FAINT).clamp(max=1)
+        lifted = ((cover - STAYS) / (MOVES - STAYS)).clamp(0, 1)
         tokens = self.moves.embed(self._cut(cover * distinct)).index_select(0, which)
         _, matrix = self.moves(tokens, self.flat(action, now))
         figure, hides, ground = (
