@@ -12,6 +12,8 @@ import torch
 from benchmarks.reach import reachable
 
 GENERATORS = (torch.Generator, np.random.BitGenerator, random.Random)
+MOST_ITEMS = 200
+"""A longer container is a buffer of data, and is searched no further."""
 
 
 def seed_everything(seed: int) -> None:
@@ -23,7 +25,7 @@ def seed_everything(seed: int) -> None:
 def own_generators(model: object) -> list[Any]:
     return [
         each
-        for each in reachable(model)
+        for each in reachable(model, MOST_ITEMS)
         if isinstance(each, GENERATORS) and not isinstance(each, random.SystemRandom)
     ]
 

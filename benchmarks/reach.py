@@ -2,11 +2,12 @@
 
 import dis
 import hashlib
-import re
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
+from itertools import islice, pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -18,6 +19,7 @@ PLAIN = (type(None), bool, int, float, complex, str, bytes)
 BOOKKEEPING = ("_abc_impl",)
 
 
+@cache
 def is_users(module: str, file: str | None, package: str = "") -> bool:
     """Whether a module is the user's. The model's own `package` is, even where it is installed."""
     top = module.partition(".")[0]
@@ -26,22 +28,25 @@ def is_users(module: str, file: str | None, package: str = "") -> bool:
     return top == package or not any(folder in file for folder in LIBRARY_FOLDERS)
 
 
-def reachable(root: object) -> Iterator[Any]:
-    """All the values and all the user's code that `root` holds or reads, always in the same order."""
+def reachable(root: object, most: int | None = None) -> Iterator[Any]:
+    """All the values and all the user's code that `root` holds or reads, always in the same order.
+
+    Of one container, it takes at most `most` items.
+    """
     home = (root if isinstance(root, type) else type(root)).__module__
     waiting: list[Any] = [root]
     seen: dict[int, tuple[int, Any]] = {}
     while waiting:
         value = waiting.pop()
         if type(value) is tuple:
-            waiting += [*value, len(value)]
+            waiting += [*value[:most], len(value)]
         elif id(value) in seen:
             yield seen[id(value)][0]
         else:
             yield value
             if type(value) not in PLAIN:
                 seen[id(value)] = len(seen), value  # Kept, so that no later object gets its id.
-                waiting += _parts(value, home)
+                waiting += _parts(value, home, most)
 
 
 def memory_hash(model_type: type) -> str:
@@ -57,10 +62,10 @@ def memory_hash(model_type: type) -> str:
 
 def imported_when_run(model_type: type) -> list[str]:
     codes = (value for value in reachable(model_type) if isinstance(value, CodeType))
-    return [name for code in codes for name in _names(code, "IMPORT_NAME")]
+    return [name for code in codes for name in _imports(code)]
 
 
-def _parts(value: Any, home: str) -> Iterator[Any]:
+def _parts(value: Any, home: str, most: int | None) -> Iterator[Any]:
     def is_own(module: str) -> bool:
         file = getattr(sys.modules.get(module), "__file__", None)
         return (
@@ -71,10 +76,10 @@ def _parts(value: Any, home: str) -> Iterator[Any]:
 
     if isinstance(value, CodeType):
         yield value.co_code, value.co_consts, value.co_names, value.co_varnames
-        yield from (sys.modules.get(name) for name in _names(value, "IMPORT_NAME") if is_own(name))
+        yield from (sys.modules.get(name) for name in _imports(value) if is_own(name))
     elif isinstance(value, FunctionType) and is_own(value.__globals__.get("__name__", "")):
         yield value.__code__, value.__defaults__, value.__kwdefaults__
-        yield from map(value.__globals__.get, _names(value.__code__, "LOAD_GLOBAL"))
+        yield from _globals_read(value.__code__, value.__globals__)
         for cell in value.__closure__ or ():
             with suppress(ValueError):  # It is not yet filled.
                 yield cell.cell_contents
@@ -82,7 +87,9 @@ def _parts(value: Any, home: str) -> Iterator[Any]:
         yield value.__name__, getattr(value, "__wrapped__", None)
     elif isinstance(value, type) and is_own(value.__module__):
         # A pydantic model keeps its defaults apart from its attributes.
-        fields = re.sub(r"0x\w+", "", repr(getattr(value, "model_fields", None)))
+        fields = [
+            (each.default, each.default_factory) for each in getattr(value, "model_fields", {}).values()
+        ]
         yield value.__name__, value.__bases__, _members(value), fields
     elif isinstance(value, type):
         yield value.__module__, value.__qualname__
@@ -93,7 +100,7 @@ def _parts(value: Any, home: str) -> Iterator[Any]:
     elif isinstance(value, property):
         yield value.fget, value.fset
     elif type(value) in (list, dict):
-        yield tuple(value.items() if isinstance(value, dict) else value)
+        yield tuple(islice(value.items() if isinstance(value, dict) else value, most))
     elif isinstance(value, set | frozenset):  # Their order changes from one process to the next.
         yield sorted(map(repr, value))
     elif not _is_array(value):
@@ -123,8 +130,20 @@ def _members(owner: type | ModuleType) -> list[tuple[str, Any]]:
     ]
 
 
-def _names(code: CodeType, operation: str) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == operation)
+def _globals_read(code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
+    """Of `args.rate`, only that attribute: a script may well change `args.seed` between its runs."""
+    for step, following in pairwise(dis.get_instructions(code)):
+        if step.opname == "LOAD_GLOBAL":
+            value = namespace.get(step.argval)
+            attributes = {} if isinstance(value, ModuleType) else getattr(value, "__dict__", {})
+            yield attributes.get(following.argval, value) if following.opname == "LOAD_ATTR" else value
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _names(inner, operation)
+            yield from _globals_read(inner, namespace)
+
+
+def _imports(code: CodeType) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _imports(inner)

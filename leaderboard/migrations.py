@@ -6,6 +6,7 @@ never change.
 """
 
 import json
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
@@ -50,7 +51,9 @@ class _Format2(BaseModel):
 def _from_format_2(content: dict[str, Any]) -> dict[str, Any]:
     old = _Format2.model_validate(content)
     added: dict[str, Any] = {"format_version": 3}
-    has_weights = old.parameters or any(isinstance(value, str) for value in old.settings.values())
+    has_weights = old.parameters or any(
+        isinstance(value, str) and re.search(r"/|\.[a-zA-Z]", value) for value in old.settings.values()
+    )
     if old.training.get("windows") == 0 and has_weights and old.model not in DEFAULTS["models"]:
         added["trained_elsewhere"] = True
         added["leak"] = UNDECLARED_LEAK if old.folds > 1 and old.split == "eval" else None

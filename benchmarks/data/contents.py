@@ -13,16 +13,11 @@ MOST_FILES = 10_000
 
 def content_hash(name: str) -> str | None:
     """None for text that names nothing."""
-    files = _files(name)
+    files = files_in(name)
     return cache_key([(inner, checksum(path)) for inner, path in files.items()]) if files else None
 
 
-def last_changes(name: str) -> dict[str, int]:
-    """Equal before and after, unless something wrote there."""
-    return {inner: path.stat().st_mtime_ns for inner, path in _files(name).items()}
-
-
-def _files(name: str) -> dict[str, Path]:
+def files_in(name: str) -> dict[str, Path]:
     place = os.path.expanduser(name)  # noqa: PTH111
     # Unlike Path's own tests, these take any text, however long.
     if not os.path.isdir(place):  # noqa: PTH112

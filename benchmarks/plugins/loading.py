@@ -1,29 +1,32 @@
 """Finds a model's class. Listing the models loads none of them."""
 
-import ast
 import hashlib
+import logging
 import os
 import sys
-from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import EntryPoint
 from pathlib import Path
 from types import ModuleType
+from weakref import WeakKeyDictionary
 
 from benchmarks.plugins.blame import blaming
 from benchmarks.plugins.conformance import check_class
 from benchmarks.plugins.plugin import AS_IT_BEGAN, Plugin
 from benchmarks.plugins.sources import UserCode
 from benchmarks.plugins.versions import users_bases, version_of
-from benchmarks.reach import imported_when_run, is_users, memory_hash
+from benchmarks.reach import PLAIN, imported_when_run, is_users, memory_hash
 from envgen.errors import InputError, unknown
 from envgen.registry import installed, is_ours
 
+log = logging.getLogger(__name__)
+
 GROUP = "compworld.models"
-DEFINITIONS = ast.Import | ast.ImportFrom | ast.ClassDef | ast.FunctionDef
 
 _loaded: dict[tuple[str, Path], UserCode] = {}
-"""Unchanged modules are not imported again, since some can register their names with a library only once."""
+"""As anywhere in Python, a model's modules are not imported again while they are unchanged."""
+_versions: WeakKeyDictionary[type, str] = WeakKeyDictionary()
+"""Of each class that was passed, at its last run."""
 
 
 def installed_models() -> dict[str, EntryPoint]:
@@ -53,6 +56,7 @@ def load_plugin(model: str | type) -> Plugin:
                 found = points[model].load()
         code.follow_imports()
     check_class(model, found)
+    _warn_of_other_values(code)
     return Plugin(model, version_of(found, code.sources), found, False, code)
 
 
@@ -66,45 +70,42 @@ def _code_for(source: str) -> UserCode:
 
 
 def _of_class(name: str, model_type: type, ours: bool) -> Plugin:
-    """It has the version of its files only if they give the very class that is in memory."""
+    """Its files may have changed since they were imported, and its program may have changed it."""
     if not users_bases(model_type):
         return Plugin(name, version_of(model_type, {}), model_type, ours)
-    code, lazy = UserCode(package=model_type.__module__.partition(".")[0]), imported_when_run(model_type)
-    now = memory_hash(model_type)
-    digest: str | None = AS_IT_BEGAN.get(now, now)
+    code, now = UserCode(package=model_type.__module__.partition(".")[0]), memory_hash(model_type)
     files = {base.__module__: _file_of(base.__module__) for base in users_bases(model_type)}
-    with code.active(loading=True):
+    with code.active(alone=False, loading=True):
         for module, file in files.items():
             if file and is_users(module, file, code.package):
                 code.read(module, Path(file))
-        with suppress(Exception):  # Then its file does not give it.
-            if memory_hash(_defined_again(model_type, code)) == digest:
-                digest = None
-        code.follow_imports(lazy)
-    return Plugin(name, version_of(model_type, code.sources, digest), model_type, ours, code, as_given=True)
+        code.follow_imports(imported_when_run(model_type))
+    version = version_of(model_type, code.sources, AS_IT_BEGAN.get(now, now))
+    if _versions.setdefault(model_type, version.name) != version.name:
+        _versions[model_type] = version.name
+        log.warning(
+            "%s, or a global that it reads, has changed since its last run, so this run starts a new row. "
+            "If the change moves no score, give the class a `version`.",
+            name,
+        )
+    return Plugin(name, version, model_type, ours, code, as_given=True)
 
 
-def _defined_again(model_type: type, code: UserCode) -> type:
-    """From its file's definitions and constants. The other statements may be the program that called us."""
-    name = model_type.__module__
-    source = code.late[name]
-    tree = ast.parse(source.content)
-    tree.body = [each for each in tree.body if isinstance(each, DEFINITIONS) or _is_constant(each)]
-    module = ModuleType("compworld_script" if name == "__main__" else name)
-    module.__package__ = name.rpartition(".")[0]
-    _execute(module, tree, source.path)
-    return getattr(module, model_type.__qualname__)
-
-
-def _is_constant(statement: ast.stmt) -> bool:
-    calls = any(isinstance(node, ast.Call) for node in ast.walk(statement))
-    return isinstance(statement, ast.Assign | ast.AnnAssign) and not calls
-
-
-def _execute(module: ModuleType, source: ast.Module | bytes, path: Path) -> ModuleType:
-    module.__file__, sys.modules[module.__name__] = str(path), module
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    return module
+def _warn_of_other_values(code: UserCode) -> None:
+    """A program may set a module's constants, and expect a model that it names to see them."""
+    for name, own in code.modules.items():
+        theirs = getattr(sys.modules.get(name), "__dict__", {})
+        for key, value in vars(own).items() if theirs.get("__file__") == vars(own).get("__file__") else ():
+            if (
+                type(value) in PLAIN
+                and not key.startswith("_")
+                and repr(theirs.get(key, value)) != repr(value)
+            ):
+                log.warning(
+                    "The model has its own copy of %s, in which %s is %.40r and not your program's %.40r. "
+                    "To change it, use settings, or pass the class itself.",
+                    *(name, key, value, theirs[key]),
+                )
 
 
 def _file_of(module: str) -> str | None:
@@ -139,8 +140,11 @@ def _import_file(path: Path, code: UserCode) -> ModuleType:
         raise InputError(f"There is no file {path}. Give the path from the current folder.")
     name = f"compworld_model_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     source = code.read(name, path.resolve())
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(source.path)
     with blaming():
-        return _execute(ModuleType(name), source.content, source.path)
+        exec(compile(source.content, source.path, "exec", dont_inherit=True), vars(module))
+    return module
 
 
 def _find_class(module: ModuleType, source: str, attribute: str) -> type:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
@@ -32,15 +32,16 @@ class Plugin:
     as_given: bool = False
     """Whether the user's program imported the class, which then shares its modules with that program."""
 
+    def importing(self) -> AbstractContextManager[None]:
+        """The block in which the model's modules can be imported."""
+        return self.code.active(alone=not self.as_given) if self.code else nullcontext()
+
     @contextmanager
     def running(self) -> Iterator[None]:
-        """The block in which the model's code runs, and may import more of it."""
-        if self.code is None:
-            yield
-            return
+        """The same, for as long as the model learns and predicts."""
         before = memory_hash(self.model_type) if self.as_given else None
         try:
-            with self.code.active(alone=not self.as_given):
+            with self.importing():
                 yield
         finally:
             if before and (after := memory_hash(self.model_type)) != before:
@@ -112,7 +113,6 @@ class Plugin:
         declared = getattr(self.model_type, "Settings", None)
         if declared is None:
             return as_json(given)
-        adapter = TypeAdapter(declared)
         is_dataclass = dataclasses.is_dataclass(declared)
         known = (
             [f.name for f in dataclasses.fields(declared)] if is_dataclass else list(declared.model_fields)
@@ -123,7 +123,9 @@ class Plugin:
                     unknown("setting", name, known) if known else InputError(f"{self.name} has no settings.")
                 )
         try:
-            return as_json(adapter.dump_python(adapter.validate_python(given)))
+            with self.importing():  # Its annotations and validators may need the model's modules.
+                adapter = TypeAdapter(declared)
+                return as_json(adapter.dump_python(adapter.validate_python(given)))
         except ValidationError as error:
             first = error.errors()[0]
             if first["type"] == "missing":

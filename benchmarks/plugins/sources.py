@@ -19,6 +19,9 @@ class Source(NamedTuple):
     content: bytes
 
 
+_first_copies: dict[Source, ModuleType] = {}
+
+
 class UserCode:
     """The modules of one model. No other model shares them, and they are in `sys.modules` only in `active`.
 
@@ -37,7 +40,8 @@ class UserCode:
     @contextmanager
     def active(self, *, alone: bool = True, loading: bool = False) -> Iterator[None]:
         """With `alone`, the modules that the user's program has already imported are out of sight."""
-        invalidate_caches()
+        if loading:
+            invalidate_caches()
         self._outer_path, self.late = list(sys.path), {}
         outer = self._imported()
         if alone:
@@ -133,6 +137,17 @@ class _ReadOnce(SourceFileLoader):
     def __init__(self, name: str, source: Source) -> None:
         super().__init__(name, str(source.path))
         self._content = source.content
+
+    def exec_module(self, module: ModuleType) -> None:
+        source = Source(Path(self.path), self._content)
+        try:
+            super().exec_module(module)
+        except Exception:
+            # A library may refuse to register a name twice. Then two models must share this very module.
+            if source not in _first_copies:
+                raise
+            sys.modules[self.name] = _first_copies[source]
+        _first_copies.setdefault(source, module)
 
     def get_code(self, name: str) -> CodeType:
         return compile(self._content, self.path, "exec", dont_inherit=True)

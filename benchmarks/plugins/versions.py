@@ -17,7 +17,7 @@ class Version:
     files: str | None = None
     """A hash of the user's files. None for a baseline."""
     in_memory: str | None = None
-    """A hash of the class as it stands in memory, where the files do not give that."""
+    """A hash of the class as it stands in memory, where the user passed the class itself."""
 
     @property
     def name(self) -> str:

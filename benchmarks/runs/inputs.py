@@ -1,11 +1,14 @@
 """The files that decide a run's score besides its data: those that its settings name, and late imports."""
 
+import os
+import sys
 from collections.abc import Iterator, Mapping
-from os.path import expanduser
+from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
-from benchmarks.data.contents import content_hash, last_changes
+from benchmarks.data.contents import content_hash, files_in
 from benchmarks.plugins.plugin import Plugin, for_seed
 from benchmarks.plugins.versions import text_hash
 from leaderboard.record import WRITTEN, Identity
@@ -17,50 +20,82 @@ PRETRAINED = ("symbols_model", "sam_model")
 
 
 def named_files(run: Identity, plugin: Plugin) -> dict[str, str]:
-    hashes = {name: content_hash(for_seed(name, run.seed)) for name in _names(run, plugin)}
+    hashes = {name: content_hash(_place(name, run.seed, plugin, Path())) for name in _names(run, plugin)}
     return {name: content for name, content in hashes.items() if content}
 
 
-def imports_now(record: Identity, plugin: Plugin) -> dict[str, str]:
-    """Today's content of the modules that a finished run imported by a computed name."""
-    names = [name for name in record.files if name.startswith(IMPORT)]
-    if not (names and plugin.code):
-        return {}
-    with plugin.running():
-        found = {name: plugin.code.locate(name.removeprefix(IMPORT)) for name in names}
-    return {name: text_hash([source.content]) for name, source in found.items() if source}
+def found_later(earlier: Identity, run: Identity, plugin: Plugin, home: Path) -> dict[str, str]:
+    """Today's content of the inputs that showed only while the earlier run was going."""
+    found = {}
+    for name in earlier.files.keys() - run.files.keys():
+        if name.startswith(IMPORT) and plugin.code:
+            with plugin.importing():
+                source = plugin.code.locate(name.removeprefix(IMPORT))
+            found[name] = text_hash([source.content]) if source else ""
+        else:
+            found[name] = content_hash(_place(name, run.seed, plugin, home)) or ""
+    return found
 
 
 class Watch:
-    """Notes which of the named places a run writes to. A folder for its logs is no input of it."""
+    """Notes what a run does to the places that its settings name. A folder for its logs is no input of it."""
 
     def __init__(self, run: Identity, plugin: Plugin, home: Path) -> None:
-        self._run, self._plugin = run, plugin
-        self._places = {
-            name: str(home / expanduser(for_seed(name, run.seed)))  # noqa: PTH111
-            for name in _names(run, plugin)
-        }
-        self._before = {name: last_changes(place) for name, place in self._places.items()}
+        self._run, self._plugin, self.read = run, plugin, set[str]()
+        self._places = {name: _place(name, run.seed, plugin, home) for name in _names(run, plugin)}
+        self._before = {name: _last_changes(place) for name, place in self._places.items()}
+        self._hashes = {path: content_hash(path) for before in self._before.values() for path in before}
+        if self._hashes:
+            _watching().add(self)
 
     @property
-    def plain_files(self) -> list[str]:
+    def plain_files(self) -> list[str | None]:
         """The hashes of those that are no folders. Saved progress is of no use once one of them changes."""
-        return [self._run.files.get(name, "") for name, before in self._before.items() if "" in before]
+        return [self._hashes[place] for place in self._places.values() if place in self._hashes]
 
     def identity(self, learns_here: bool) -> Identity:
         """The run, with what it has written and imported so far.
 
-        A model that learns nothing here only reads its file of weights, whoever changes that meanwhile.
+        Of a place that has changed, only the files that were there before and were opened to read count. A
+        model that learns nothing here reads its file of weights, whether or not Python saw that.
         """
-        written = [
-            name
-            for name, before in self._before.items()
-            if last_changes(self._places[name]) != before and (learns_here or "" not in before)
-        ]
+        files = dict(self._run.files)
+        for name, place in self._places.items():
+            before = self._before[name]
+            is_weights = place in before and (place in self.read or not learns_here)
+            if _last_changes(place) != before and not is_weights:
+                files[name] = WRITTEN
+                for path in before.keys() & self.read:
+                    files[Path(name, Path(path).relative_to(place)).as_posix()] = str(self._hashes[path])
         late = self._plugin.code.imported_late() if self._plugin.code else {}
-        imports = {IMPORT + name: text_hash([source.content]) for name, source in late.items()}
-        files = self._run.files | dict.fromkeys(written, WRITTEN) | imports
+        files |= {IMPORT + name: text_hash([source.content]) for name, source in late.items()}
         return self._run.model_copy(update={"files": files})
+
+
+@cache
+def _watching() -> "WeakSet[Watch]":
+    """Those that are told of each file that Python opens to read. The hook for it can never be removed."""
+    watches: WeakSet[Watch] = WeakSet()
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(arguments[0], int) and not arguments[2] & os.O_WRONLY:
+            for watch in watches:
+                watch.read.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100
+
+    sys.addaudithook(hear)
+    return watches
+
+
+def _place(name: str, seed: int, plugin: Plugin, home: Path) -> str:
+    """In the current folder, or else beside the model."""
+    named = os.path.expanduser(for_seed(name, seed))  # noqa: PTH111
+    folders = [home, *(plugin.code.folders[:1] if plugin.code else ())]
+    places = [os.path.abspath(Path(folder, named)) for folder in folders]  # noqa: PTH100
+    return next(filter(os.path.exists, places), places[0])
+
+
+def _last_changes(place: str) -> dict[str, int]:
+    return {str(path): path.stat().st_mtime_ns for path in files_in(place).values()}
 
 
 def _names(run: Identity, plugin: Plugin) -> list[str]:

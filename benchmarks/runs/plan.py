@@ -15,7 +15,7 @@ from benchmarks.plugins.plugin import Plugin, as_json
 from benchmarks.plugins.process import choose_device, threads_for, working_device
 from benchmarks.runs.checkpoint import Checkpoint, read_checkpoint
 from benchmarks.runs.identity import data_changes, identify, identify_trained, with_inputs
-from benchmarks.runs.inputs import imports_now
+from benchmarks.runs.inputs import found_later
 from benchmarks.runs.request import Request
 from benchmarks.runs.target import Target, choose_target
 from benchmarks.tasks import BUDGETS, PROTOCOLS
@@ -72,7 +72,7 @@ class Plan:
 
     def is_done_by(self, earlier: Identity) -> bool:
         """Whether that was this very run."""
-        files = self.identity.files | imports_now(earlier, self.plugin)
+        files = self.identity.files | found_later(earlier, self.identity, self.plugin, self.home)
         return earlier.is_repeated_by(self.identity.model_copy(update={"files": files}))
 
     @property

@@ -109,7 +109,7 @@ def train(
         training_seconds=round(journal.seconds, 1),
         training_counts={"skipped_training_episodes": skipped},
     )
-    is_undeclared = checkpoint.is_from_elsewhere(plan.plugin) and not (run.pretrained_on or journal.resumed)
+    is_undeclared = checkpoint.is_from_elsewhere(plan.plugin) and not run.pretrained_on
     if is_undeclared and plan.target.is_a_fold:
         raise undeclared(run)
     try:

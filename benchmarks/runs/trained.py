@@ -68,7 +68,7 @@ class TrainedModel:
         episodes = PlayedEpisodes(self._perception, "val", state[None], np.empty((1, 0), np.int64))
         if self._perception.image:
             episodes.columns["pixels"] = pixels[None].copy()
-        with self._plugin.running():
+        with self._plugin.importing():
             now = Boards.seen(self._predictor, episodes, torch.zeros(1).long())
         if after is None:
             return now
@@ -80,7 +80,7 @@ class TrainedModel:
         action_id = self._action_ids(boards, actions)
         if len(boards) not in (1, len(action_id)):
             raise InputError(f"{len(boards)} boards need as many actions, not {len(action_id)}.")
-        with self._plugin.running():
+        with self._plugin.importing():
             return boards[torch.arange(len(boards)).expand(len(action_id))].after(action_id)
 
     def distance(self, boards: Boards, goal: Boards) -> Floats:

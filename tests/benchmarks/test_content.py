@@ -84,31 +84,51 @@ def test_an_edit_of_a_base_class_takes_effect(model_file):
     assert list(map(stands_still, scores)) == [True, False] and scores[0].key != scores[1].key
 
 
-def test_an_imported_class_has_the_version_of_its_files_only_while_they_give_it(
-    model_file, folder, monkeypatch
-):
+def test_an_imported_class_is_never_taken_for_its_edited_file(model_file, folder, monkeypatch):
     model_file("width = 1", "imported.py")
     monkeypatch.syspath_prepend(folder)
     given = importlib.import_module("imported").Mine
-
-    def versions():
-        return [load_plugin(model).version.name for model in (given, "imported.py:Mine")]
-
-    old, by_name = versions()
-    assert old == by_name
     model_file("width = 2", "imported.py")
-    assert len({old, *versions()}) == 3
-    given.width = 2
-    assert len(set(versions())) == 1
+    stale = load_plugin(given).version.name
+    assert stale != load_plugin(importlib.reload(sys.modules["imported"]).Mine).version.name
     del sys.modules["imported"]
 
 
+def test_passing_a_class_runs_none_of_its_file_again(model_file, folder, monkeypatch):
+    model_file("open('imports', 'a').write('x')", "counted.py")
+    monkeypatch.syspath_prepend(folder)
+    run(importlib.import_module("counted").Mine)
+    assert Path("imports").read_text() == "x"
+    del sys.modules["counted"]
+
+
+def test_settings_may_need_the_models_modules(model_file):
+    body = """
+    @__import__("dataclasses").dataclass
+    class Settings:
+        shift: "SHIFT" = 1
+        def __post_init__(self): import net
+    """
+    model = model_file(body)
+    edit("mine.py", "SHIFT = int\n" + Path("mine.py").read_text())
+    edit("net.py", "")
+    assert run(model).settings == {"shift": 1}
+
+
+def test_two_models_may_import_a_module_that_can_run_only_once(model_file):
+    edit("once.py", "import os\nos.mkdir('registered')")
+    assert [run(model_file("import once", name)).status for name in ("a.py", "b.py")] == ["ok", "ok"]
+
+
 NOTEBOOK = """
-import torch
+import argparse, pydantic, torch
+args = argparse.Namespace(gain=1, seed=0)
 RATE, LOSSES, TABLE = 1, [], torch.zeros(2)
-def helper(x, by=1): return x * RATE * by + TABLE[0]
+def helper(x, by=1): return x * RATE * args.gain * by + TABLE[0]
 class Mine(torch.nn.Module):
     width = 1
+    class Settings(pydantic.BaseModel):
+        sizes: list[int] = pydantic.Field(default_factory=lambda: [1])
     def __init__(self, setup): super().__init__()
     def fit(self, data): LOSSES.append(data.sample(1, 2).slots.sum().item())
     adapt = fit
@@ -129,7 +149,18 @@ def in_a_notebook(source):
 
 
 @pytest.mark.parametrize(
-    "part", ["width = 1", "fixed(): return 1", "x + 1", "read(self): return 1", "TABLE = 1", "by=1", "zeros"]
+    "part",
+    [
+        "width = 1",
+        "fixed(): return 1",
+        "x + 1",
+        "read(self): return 1",
+        "TABLE = 1",
+        "by=1",
+        "zeros",
+        "gain=1",
+        "[1]",
+    ],
 )
 def test_every_part_of_a_notebooks_class_is_in_its_version(part):
     edited = NOTEBOOK.replace(part, part.replace("1", "2").replace("zeros", "ones"))
@@ -139,9 +170,11 @@ def test_every_part_of_a_notebooks_class_is_in_its_version(part):
     assert first == again != second
 
 
-def test_a_list_that_the_run_itself_adds_to_does_not_part_its_seeds(folder):
+def test_neither_a_list_of_losses_nor_an_unread_option_parts_the_seeds(folder):
     model = in_a_notebook(NOTEBOOK)
-    assert run(model).key == run(model, seed=1).key
+    first = run(model)
+    model.predict.__globals__["args"].seed = 1
+    assert run(model, seed=1).key == first.key
 
 
 @pytest.mark.parametrize(
@@ -162,6 +195,27 @@ def test_new_weights_in_the_same_file_are_neither_skipped_nor_replace_a_record(
     assert list(map(stands_still, kept)) == [True, False]
     assert records() == sorted(record.path(Path("runs")) for record in kept)
     assert (kept[0].key == kept[1].key) == ("{seed}" in value)
+
+
+@pytest.mark.parametrize(
+    ("value", "read", "written"),
+    [("exp", "exp/w.txt", "exp/log"), ("exp/w.txt", "exp/w.txt", "exp/w.txt"), ("w.txt", "exp/w.txt", "log")],
+    ids=["beside a log", "tuned in place", "beside the model"],
+)
+def test_weights_count_wherever_the_run_reads_them(model_file, records, value, read, written):
+    body = f"""
+    def fit(self, data):
+        data.sample(1, 2)
+        self.drift.fill_(float(open({read!r}).read()))
+        with open({written!r}, "a") as file: file.write(" ")
+    """
+    model, settings = model_file(body, "exp/model.py"), {"weights": value}
+    for weight in "09":
+        Path(read).write_text(weight)
+        assert not is_skipped(model, settings=settings)
+        run(model, settings=settings)
+        assert is_skipped(model, settings=settings) == (read != written)
+    assert len(records()) == 2
 
 
 def test_a_place_that_the_run_writes_to_is_no_input(model_file):

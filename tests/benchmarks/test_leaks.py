@@ -43,6 +43,13 @@ def test_weights_from_elsewhere_must_name_their_data_on_a_task_with_folds(elsewh
     assert (record.pretrained_on, record.trained_elsewhere, record.leak) == ("none", True, None)
 
 
+def test_repeating_a_refused_run_does_not_get_it_through(elsewhere, model_file):
+    model = model_file("def fit(self, data): (self.setup.scratch / 'loaded').touch()")
+    for _ in range(2):
+        with pytest.raises(envgen.InputError, match="--trained-on none"):
+            on_folds(model)
+
+
 def test_each_seed_of_a_sweep_gets_its_own_fold_and_weights(elsewhere):
     def sweep(trained_on):
         options = {"settings": {"weights": "w{seed}.txt"}, "trained_on": trained_on, **SMOKE}
