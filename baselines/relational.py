@@ -89,7 +89,7 @@ class Relational(nn.Module):
         "paper": {"width": 128, "steps": 100_000, "batch": 1024, "rate": 1e-3}
         | {"competition_steps": 50_000, "adapt_steps": 2_000, "adapt_rate": 1e-3},
     }
-    recipes: Recipes = [(When(pixels=True), {"steps": 8000, "batch": 128})]
+    recipes: Recipes = [(When(pixels=True), {"steps": 5000, "batch": 128})]
     adapted: Tensor
 
     @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from benchmarks.metrics.matching import align
 from benchmarks.model import Action, Data, Setup, Window
 
 MOST_OBJECTS, CODE, CODE_WIDTH = 10, 24, 64
+COLOR_GAIN = 4.0
 WINDOWS_AT_ONCE, WINDOW = 16, 5
 PRESENT, POSITION, LOOKS = 0, slice(1, 3), slice(3, None)
 LOOKS_UNIT = 0.05
@@ -42,9 +43,9 @@ class RelationalFromPixels(nn.Module):
         """Of an object, in pixels."""
         self.register_buffer("moves", torch.zeros(1 + directions, 2))
         """No move, and then the one that each direction of an action gives."""
-        self.code = mlp(3 + OUTLINE**2, CODE_WIDTH, CODE_WIDTH, CODE)
+        self.code = mlp(OUTLINE**2, CODE_WIDTH, CODE_WIDTH, CODE)
         self.names = nn.Linear(setup.action_rows, CODE, bias=False)
-        sizes = Scene(torch.zeros(2 + 2 * directions), torch.zeros(CODE), torch.zeros(5 + directions))
+        sizes = Scene(torch.zeros(2 + 2 * directions), torch.zeros(3 + CODE), torch.zeros(5 + directions))
         self.network = Network(sizes, torch.zeros(1 + directions, dtype=torch.bool), settings, adapts=False)
 
     def encode(self, pixels: Tensor) -> Tensor:
@@ -69,6 +70,9 @@ class RelationalFromPixels(nn.Module):
             self._measure(data)
             steps = min(settings.tracked, data.transitions)
             pool = Pool([self._tracked(data) for _ in range(-(-steps // (WINDOWS_AT_ONCE * (WINDOW - 1))))])
+            # Every step would pay for the few frames in which a speck passes for another object.
+            objects = pool.tensors[0][..., PRESENT].sum(-1).amax(1)
+            pool.tensors = [each[objects <= objects.quantile(0.98)] for each in pool.tensors]
             pool.tensors[0] = _without_blanks(pool.tensors[0]).contiguous()
         replay = Replay(pool, settings.batch, 2, settings.replay)
         optimizer = adam(each for each in self.parameters() if each.requires_grad)
@@ -114,7 +118,8 @@ class RelationalFromPixels(nn.Module):
     def _logits(self, slots: Tensor, action: Action) -> tuple[Tensor, Tensor]:
         """Each object's move, and the log-probability that the action names it."""
         present, position = slots[..., PRESENT] > 0, slots[..., POSITION]
-        code = layer_norm(self.code(slots[..., LOOKS] / LOOKS_UNIT - 0.4), (CODE,))
+        color, outline = (slots[..., LOOKS] / LOOKS_UNIT - 0.5).split([3, OUTLINE**2], -1)
+        code = layer_norm(self.code(outline), (CODE,))
         named = (code @ self.names(action.values.sum(2))[..., None])[..., 0]
         named = named.masked_fill(~present, -1e4).log_softmax(-1)
         bound = named.exp()[..., None].detach() * action.values.sum(1, keepdim=True)
@@ -124,7 +129,7 @@ class RelationalFromPixels(nn.Module):
         distance = offset.norm(dim=-1, keepdim=True)
         shared = scene_action(bound)
         geometry = torch.cat([others(shared), offset, offset / (distance + 2e-3), distance], -1)
-        scene = Scene(torch.cat([place, bound, shared], -1), code * CODE**-0.5 * 2, geometry)
+        scene = Scene(torch.cat([place, bound, shared], -1), torch.cat([COLOR_GAIN * color, code * CODE**-0.5], -1), geometry)
         return self.network(scene, present)[..., 0, :], named
 
     def _losses(self, window: Window) -> Tensor:
