@@ -98,6 +98,8 @@ class Layout:
     board: bool = False
     """Whether this is block pushing, where a step moves some objects one cell in the action's direction.
     The evaluator can then list the next boards, which `draw` must take even where they are illegal."""
+    camera: bool = False
+    """Whether each episode's pictures show the world from a place of their own. See `Domain.framing`."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +184,7 @@ class Domain(ABC, Generic[S]):
 
     @property
     def look_numbers(self) -> int:
-        """The width of the column `look`, which holds what `draw` needs beyond the state. 0 if it has none."""
+        """The width of the column `look`, which holds what `draw` needs beyond the state, or else 0."""
         return 0
 
     @property
@@ -203,6 +205,11 @@ class Domain(ABC, Generic[S]):
     @abstractmethod
     def draw(self, frames: Columns) -> tuple[Images, Images]:
         """Pixels (n, size, size, 3) and masks (n, size, size) for any n rows of the per-frame columns."""
+
+    def framing(self, frames: Columns) -> tuple[Floats, Floats]:
+        """Each row's zoom (n,) and shift (n, 2). An object is drawn where, with no camera, one at
+        zoom × position + shift would be."""
+        return np.ones(len(frames["state"]), np.float32), np.zeros((len(frames["state"]), 2), np.float32)
 
     def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
         """The ways in which these stored episodes break the rules, one sentence each.

@@ -11,9 +11,10 @@ import numpy as np
 from gymnasium.envs.registration import WrapperSpec
 
 from envgen.blocks.domain import SceneBlocks
+from envgen.blocks.looks import random_look
 from envgen.blocks.rules import EVENTS, MOVES, partners
 from envgen.blocks.shifted import ShiftedBlocks
-from envgen.domain import Floats, Images, Ints
+from envgen.domain import Columns, Floats, Images, Ints
 from envgen.errors import InputError, unknown
 from envgen.planner import STEPS
 from envgen.specs import make_domain
@@ -29,6 +30,8 @@ class _Board(gymnasium.Env[Images, np.int64]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 4}
     _state: Floats
     """(1, objects, features)."""
+    _look: Columns
+    """What else the domain needs to draw this episode."""
 
     def __init__(self, split: str, render_mode: str | None, options: dict[str, Any]) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
@@ -59,7 +62,7 @@ class _Board(gymnasium.Env[Images, np.int64]):
 
     def _observe(self, event: str = "none", novel: bool = False) -> tuple[Images, Info]:
         """The defaults are for a reset, whose `info` must have the keys of a step's."""
-        pixels, masks = self._blocks.draw({"state": self._state})
+        pixels, masks = self._blocks.draw({"state": self._state} | self._look)
         state = self._state[0].copy()
         info = {"cells": state[:, :2].astype(np.int64), "state": state, "masks": masks[0], "event": event}
         if isinstance(self._blocks, ShiftedBlocks):
@@ -102,6 +105,8 @@ class BlocksEnv(_Board):
         if cells is None:
             cells = self._blocks.scatter(self._scenes[index], self.np_random)
         self._scene, self._steps = index, 0
+        # Spawning takes no numbers from the stream, so every look has the same episodes.
+        self._look = {"look": random_look(self._blocks.spec.look, self.np_random.spawn(1)[0])[None]}
         self._state = self._blocks.encode(cells, *np.array(self._scenes[index]).T)[None]
         return self._observe()
 
@@ -185,7 +190,8 @@ class BlocksGoalEnv(_Board):
         self._puzzle = int(self.np_random.integers(self.puzzle_count) if index is None else index)
         self._state = self._puzzles.start[self._puzzle][None].copy()
         self._goal = self._puzzles.goal[self._puzzle]
-        self._goal_pixels = self._blocks.draw({"state": self._goal[None]})[0][0]
+        self._look = self._blocks.looks(self._split, [self._puzzle])
+        self._goal_pixels = self._blocks.draw({"state": self._goal[None]} | self._look)[0][0]
         return self._observe()
 
     def step(self, action: int | np.int64) -> tuple[Images, float, bool, bool, Info]:

@@ -118,6 +118,11 @@ class Episodes:
         """All that the domain needs to draw these frames."""
         return frames(self.columns, self.rows[index.numpy()])
 
+    def framing(self, index: Tensor) -> tuple[Tensor, Tensor]:
+        """The camera's zoom (n, 1, 1) and shift (n, 1, 2) in these frames. See `Domain.framing`."""
+        zoom, shift = map(torch.from_numpy, self.dataset.domain.framing(self.scenes(index)))
+        return zoom[:, None, None], shift[:, None]
+
     def pixels(self, index: Tensor) -> Images:
         if self.dataset.has_pixels:
             return self.dataset.rows(self.split, self.rows[index.numpy()], ["pixels"])["pixels"]

@@ -22,7 +22,8 @@ class TransferDataset(StoredDataset):
 
     def __init__(self, training: StoredDataset, scored: StoredDataset) -> None:
         super().__init__(scored.folder)
-        self._training = training
+        self._training, self.scored = training, scored
+        self.changes_look = look_of(training.domain) != look_of(scored.domain)
         self.checksums = {**scored.checksums, "train.h5": training.checksums["train.h5"]}
 
     def hdf5(self, split: str) -> AbstractContextManager[h5py.File]:  # type: ignore[override]
@@ -31,6 +32,10 @@ class TransferDataset(StoredDataset):
     def rows(self, split: str, rows: ArrayLike, names: Iterable[str]) -> Columns:
         read = self._training.rows if split == "train" else super().rows
         return read(split, rows, names)
+
+
+def look_of(domain: Domain[Any]) -> str:
+    return getattr(domain.spec, "look", "plain")
 
 
 def check_features(training: Domain[Any], scored: Domain[Any], observation: str, by_block: bool) -> None:

@@ -59,7 +59,8 @@ def mark_action(
     if not len(own := np.argwhere(mask == acted + 1)[:, ::-1]):
         return
     tail = (own.min(0) + own.max(0) + 1) / 2 * picture.width / len(mask)
-    along = np.array(domain.layout.moves[direction][::-1]) * ARROW * picture.width / domain.layout.width
+    cell = float(episodes.framing(frame[None])[0]) * picture.width / domain.layout.width
+    along = np.array(domain.layout.moves[direction][::-1]) * ARROW * cell
     across = along[::-1] * (1, -1)
     outline = [(0, 0.08), (0.55, 0.08), (0.55, 0.3), (1, 0), (0.55, -0.3), (0.55, -0.08), (0, -0.08)]
     points = [tuple(tail + ahead * along + aside * across) for ahead, aside in outline]

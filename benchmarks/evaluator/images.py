@@ -37,9 +37,18 @@ def pixel_errors(episodes: PerceivedEpisodes, slots: Tensor, index: Tensor) -> T
     errors = []
     for some, frames in zip(slots.split(PICTURES_AT_ONCE), index.split(PICTURES_AT_ONCE), strict=True):
         decoded = episodes.perception.decode(some)
-        truth = torch.from_numpy(reduced(episodes.pixels(frames), decoded.shape[1])) / 255
+        truth = torch.from_numpy(reduced(_decodable(episodes, frames), decoded.shape[1])) / 255
         errors.append(truth.sub_(decoded).square_().mean((1, 2, 3)))
     return torch.cat(errors)
+
+
+def _decodable(episodes: PerceivedEpisodes, index: Tensor) -> Images:
+    """The true frames. Masks hide a look's floor, so their slots are not asked to draw it."""
+    domain = episodes.dataset.domain
+    if not (domain.look_numbers and episodes.perception.slots_are_objects):
+        return episodes.pixels(index)
+    pixels, masks = domain.draw(episodes.scenes(index))
+    return pixels * (masks > 0)[..., None]
 
 
 def _errors(predictor: Predictor, episodes: PerceivedEpisodes, starts: Tensor) -> dict[str, Tensor]:

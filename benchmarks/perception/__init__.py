@@ -59,6 +59,16 @@ def describe(
         return pixel_settings(domain.spec.size, budget, overrides) | ({"version": 2} if by_shape else {})
     if observation != "masks" and not domain.layout.moves:
         raise InputError(f"--observation {observation} is for blocks alone. Use --observation masks.")
+    if domain.layout.camera:
+        raise InputError(
+            "Under the look camera, an object's mask does not tell where the board is, so no model could "
+            "find its cell. Use --observation pixels, or another look."
+        )
+    if observation == "sam" and domain.look_numbers:
+        raise InputError(
+            "--observation sam tells objects from the ground by its being black, and this look has a floor. "
+            "Use --observation pixels or masks, or the look plain."
+        )
 
     settings = mask_settings(domain.layout, budget, overrides, sam=observation == "sam")
     if uses_symbols:

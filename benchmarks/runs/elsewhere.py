@@ -7,6 +7,7 @@ from typing import Any, Literal
 from torch import Tensor
 
 from benchmarks.plugins.plugin import for_seed
+from benchmarks.data.transfer import look_of
 from benchmarks.runs.request import Request
 from benchmarks.runs.target import Target
 from envgen.errors import InputError
@@ -29,6 +30,12 @@ def declaration(request: Request, target: Target) -> Literal["this data", "none"
         raise InputError(
             f"--trained-on {declared.folder} has the seed {theirs}, and the run with seed {request.seed} is "
             f"scored on data with the seed {ours}, which holds out other things. {WAY_OUT}"
+        )
+    looks = look_of(declared.domain), look_of(target.domain)
+    if request.observation == "pixels" and looks[0] != looks[1]:  # A fingerprint leaves the look out.
+        raise InputError(
+            f"--trained-on {declared.folder} has the look {looks[0]}, and this run's data has {looks[1]}. "
+            f"Run with --set data.look={looks[0]}, and then score that run's --checkpoint in another look."
         )
     return "this data"
 

@@ -43,6 +43,7 @@ from leaderboard.record import Identity, Record
 log = logging.getLogger(__name__)
 
 PACKAGES = ("compworld", "torch", "numpy", "scipy", "h5py")
+UNSEEN_LOOK = "Only --observation pixels shows a model the look, so these scores are those of plain."
 ALONE = "no-interaction steps its rule from the true states, whatever the observation."
 
 
@@ -124,6 +125,9 @@ def execute(plan: Plan) -> Record:
     notes = [*perception.notes, *([_what_the_ceiling_knows(perception)] if ceiling else [])]
     notes += [ALONE] if type(model) is NoInteraction else []
     notes += [_unreadable(run.model)] if scores.unreadable else []
+    if plan.target.domain.look_numbers and run.observation != "pixels":
+        log.warning(UNSEEN_LOOK)
+        notes.append(UNSEEN_LOOK)
     record = Record.model_validate(
         {
             **run.model_dump(),

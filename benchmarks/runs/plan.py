@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.data.transfer import TransferDataset
+from benchmarks.data.transfer import TransferDataset, look_of
 from benchmarks.perception import perceive
 from benchmarks.perception.base import Perception
 from benchmarks.plugins.loading import load_plugin
@@ -82,7 +82,10 @@ class Plan:
     def dataset(self) -> StoredDataset:
         if self.checkpoint is None or self.identity.trained_on is None:
             return self.target.open(self.splits)
-        return TransferDataset(self.checkpoint.target().open(["train"]), self.target.open(self.splits[1:]))
+        trained_on = self.checkpoint.target()
+        # In another look, the probe of whole frames learns from the scored data's own training split.
+        splits = self.splits[1:] if look_of(trained_on.domain) == look_of(self.target.domain) else self.splits
+        return TransferDataset(trained_on.open(["train"]), self.target.open(splits))
 
     def perception(self) -> Perception:
         """Makes what runs share, the data and the trained perception, unless the cache has them."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from benchmarks.caller import push
 from benchmarks.evaluator.imagination import Boards
-from benchmarks.evaluator.rules import predictor_for
+from benchmarks.evaluator.rules import ByRule, predictor_for
 from benchmarks.perception.episodes import PerceivedEpisodes, PlayedEpisodes
 from benchmarks.plugins.process import process_restored, using_threads
 from benchmarks.runs.plan import Plan, plan
@@ -66,7 +66,8 @@ class TrainedModel:
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[1:] != (len(pixels), 3):
             raise InputError(f"A picture is (side, side, 3) in bytes, not {pixels.shape} in {pixels.dtype}.")
         episodes = PlayedEpisodes(self._perception, "val", state[None], np.empty((1, 0), np.int64))
-        if self._perception.image:
+        # A rule draws the boards that it imagines, so it must draw the goal too, in the same look.
+        if self._perception.image and not isinstance(self._predictor, ByRule):
             episodes.columns["pixels"] = pixels[None].copy()
         with self._plugin.importing():
             now = Boards.seen(self._predictor, episodes, torch.zeros(1).long())

@@ -11,7 +11,7 @@ from envgen.blocks.checks import holds_out_shape_sets, illegal_boards, split_fau
 from envgen.blocks.drawing import check_size, draw_boards
 from envgen.blocks.leaks import leaks
 from envgen.blocks.library import COLORS, SHAPES, Atom, Scene, describe, same_color_pairs
-from envgen.blocks.looks import RANGES, random_look
+from envgen.blocks.looks import RANGES, random_look, views
 from envgen.blocks.rivals import rival_cells
 from envgen.blocks.rules import EVENTS, MECHANISMS, MOVES, Outcome, move_alone, partners, push
 from envgen.blocks.scene_file import SCENES_FILE, SceneFile, format_scenes, parse_scenes
@@ -57,7 +57,9 @@ class SceneBlocks(Domain[BlocksSpec]):
 
     @property
     def name(self) -> str:
-        return f"blocks-{self.spec.composition}-{self.spec.objects}"
+        spec = self.spec
+        name = "blocks-shifts" if self.shifts else f"blocks-{spec.composition}-{spec.objects}"
+        return name if spec.look == "plain" else f"{name}-{spec.look}"
 
     @property
     def layout(self) -> Layout:
@@ -70,6 +72,7 @@ class SceneBlocks(Domain[BlocksSpec]):
             attributes=attributes,
             moves=MOVES,
             board=True,
+            camera=self.spec.look == "camera",
             # Where scenes differ in their shapes, a row for each block would give away the order of weights.
             actions_by_shape=len(self.shapes) > self.spec.objects,
         )
@@ -145,6 +148,13 @@ class SceneBlocks(Domain[BlocksSpec]):
             )
         looks = frames["look"] if self.look_numbers else None
         return draw_boards(*self.decode(frames["state"]), self.grid, self.spec.size, looks)
+
+    def framing(self, frames: Columns) -> tuple[Floats, Floats]:
+        none = np.empty((len(frames["state"]), 0))
+        own, plain = (views(looks, self.grid, self.spec.size) for looks in (frames.get("look", none), none))
+        # A position stands for the centre of its cell.
+        corner = np.stack([own.top - plain.top, own.left - plain.left]) + (own.cell - plain.cell) / 2
+        return (own.cell / plain.cell).astype(np.float32), (corner / plain.cell).T.astype(np.float32)
 
     def check(self, split: str, episodes: range, columns: Columns) -> list[str]:
         frames, objects = self.spec.steps + 1, len(self.scenes[split][0])

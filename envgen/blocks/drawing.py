@@ -56,9 +56,10 @@ def check_size(size: int, grid: int, look: Look = "plain") -> None:
         return bool(views(lowest, grid, size).cell[0] >= MIN_CELL)
 
     if not fits(size):
+        least = next(filter(fits, count(size)))
         raise InputError(
             f"At {size} px, the {grid}×{grid} grid has cells under {MIN_CELL} px, too small to tell shapes "
-            f"apart. Use --size {next(filter(fits, count(size)))} or larger, a smaller --grid, or --no-pixels."
+            f"apart. Use --size {least} or larger, a smaller --grid, or --no-pixels."
         )
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from envgen.blocks.rules import contacts, with_partners
+from envgen.blocks.library import COLORS, SHAPES
+from envgen.blocks.rules import contacts, partners, push, with_partners
 from envgen.domain import Bools, Ints
 
 
@@ -36,3 +37,28 @@ def rival_cells(cells: Ints, shape: Ints, partner: Bools, action_id: Ints, grid:
         "a pushed block pushes the next one": outcome(chain, too_heavy(pushes, weight)),
         "weight does not matter": outcome(movers, False),
     }
+
+
+def gap_cells(
+    cells: Ints, shape: Ints, color: Ints, action_id: Ints, grid: int, shapes: int, colors: int
+) -> dict[str, Ints]:
+    """The next cells under rules that differ from those of `team` in one shape, colour or order of weights.
+
+    The whole order follows from that of each two neighbours in weight, and from nothing less.
+    """
+    partner = partners(color, "team")
+    true = push(cells, shape, partner, action_id, grid).cells
+    moved, rivals = (true != cells).any(axis=2), {}
+    for worn, names in (shape, SHAPES[:shapes]), (color, COLORS[:colors]):
+        for index, name in enumerate(names):
+            stuck = np.asarray((moved & (worn == index)).any(axis=1))
+            rivals[f"no {name} block ever moves"] = np.where(stuck[:, None, None], cells, true)
+    collides = contacts(cells, partner, action_id, grid).hits.any(axis=(1, 2))
+    for lighter in range(shapes - 1):
+        change = (shape == lighter).astype(np.int64) - (shape == lighter + 1)
+        rows, following = collides & (np.count_nonzero(change, axis=1) == 2), true.copy()
+        following[rows] = push(
+            cells[rows], (shape + change)[rows], partner[rows], action_id[rows], grid
+        ).cells
+        rivals[f"the {SHAPES[lighter]} outweighs the {SHAPES[lighter + 1]}"] = following
+    return rivals

@@ -11,6 +11,7 @@ from envgen.blocks.domain import SceneBlocks
 from envgen.blocks.library import COLORS, SHAPES, Scene, describe
 from envgen.blocks.puzzle_cache import cached_puzzles
 from envgen.blocks.puzzles import PUZZLES_VERSION, make_puzzles
+from envgen.blocks.rivals import gap_cells
 from envgen.blocks.rules import MOVES, contacts, partners, push
 from envgen.blocks.shift_scenes import check_options, deal_shifts
 from envgen.blocks.shifts import SHIFTS, BlocksShift, Outline, Steps, shifts_shown
@@ -38,11 +39,14 @@ class ShiftedBlocks(SceneBlocks):
         sizes = self.spec.objects, len(self.shapes), len(self.colors)
         check_options(*sizes, self.grid)
         self.held_out, scenes = deal_shifts(tuple(self.shifts.items()), *sizes, self.spec.seed)
-        return scenes
+        return scenes | {"train": scenes["train"][: self.spec.train_scenes]}
 
-    @property
-    def name(self) -> str:
-        return "blocks-shifts"
+    def rival_steps(self, state: Floats, action_id: Ints) -> dict[str, Floats]:
+        """Few training scenes may leave out a shape, a colour or the order of two weights."""
+        gaps = gap_cells(*self.decode(state), action_id, self.grid, len(self.shapes), len(self.colors))
+        return super().rival_steps(state, action_id) | {
+            rule: moved.astype(np.float32) for rule, moved in gaps.items()
+        }
 
     def shown_by(self, other: SceneBlocks) -> str | None:
         linked = other.spec.composition != "entity"

@@ -8,6 +8,7 @@ from envgen.blocks.leaks import leaks
 from envgen.blocks.library import COLORS, MAX_OBJECTS, MIN_OBJECTS, SHAPES, Composition
 from envgen.blocks.looks import Look
 from envgen.blocks.scene_file import SceneFile, parse_scenes, read_scenes, scene_names
+from envgen.blocks.shift_scenes import TRAINING_SCENES
 from envgen.domain import FromFile, Spec
 from envgen.errors import InputError
 
@@ -15,7 +16,7 @@ MAX_GRID = 256
 
 
 class BlocksSpec(Spec):
-    """`grid`, `shapes` and `colors` are filled in on validation, so they are never None afterwards."""
+    """Validation fills in `grid`, `shapes` and `colors` and, for shifts, `train_scenes`."""
 
     domain: Literal["blocks"] = "blocks"
     episodes: int = Field(default=3000, description="Training episodes in all.")
@@ -51,6 +52,14 @@ class BlocksSpec(Spec):
         description="Colours in the library. By default one per object, and 4 for two objects. "
         "For shifts, 8 by default.",
     )
+    train_scenes: int | None = Field(
+        default=None,
+        ge=1,
+        le=TRAINING_SCENES,
+        validate_default=True,
+        description=f"For shifts: how many of the {TRAINING_SCENES:,} training scenes train and val show. "
+        "By default all. The number of episodes and the held-out episodes stay the same.",
+    )
     look: Look = Field(
         default="plain",
         description="How the pictures look: blocks on black (plain), on a patterned floor of each episode's "
@@ -61,6 +70,23 @@ class BlocksSpec(Spec):
         description="Your own training and evaluation scenes, in the form of a dataset's scenes.json. "
         "The composition, the objects and the library then default to the file's.",
     )
+
+    def options(self) -> dict[str, Any]:
+        options = super().options()
+        if self.train_scenes == TRAINING_SCENES:
+            del options["train_scenes"]
+        return options
+
+    @field_validator("train_scenes")
+    @classmethod
+    def _only_for_shifts(cls, value: int | None, info: ValidationInfo) -> int | None:
+        if info.data.get("composition") == "shifts":
+            return value or TRAINING_SCENES
+        if value is not None:
+            raise InputError(
+                "--train-scenes needs --composition shifts. For another composition, list your --scenes."
+            )
+        return None
 
     @model_validator(mode="before")
     @classmethod

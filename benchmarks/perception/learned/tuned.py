@@ -74,6 +74,8 @@ class TunedWindows(Windows):
             return super().observe(index, there)
         self.frames = self._reader
         pixels, masks = self.frames(index)
+        if self._perception.dataset.domain.look_numbers:  # No slot holds the floor, so none can draw it.
+            pixels = pixels * (masks > 0)[..., None]
         slots = self._perception.embed(self._perception.masked(pixels, masks, self._order.shape[1]))
         return reorder(slots, self._order[there]), pixels[:, :, 0].movedim(-1, 2).contiguous() / 255
 

@@ -25,22 +25,27 @@ class Labels:
     """The true objects of n frames."""
 
     position: Tensor
-    """(n, objects, 2)."""
+    """(n, objects, 2), as the picture shows them: a camera has zoomed and shifted them."""
     visible: Tensor
     shape: Tensor | None
     """(n, objects). Where it is given, a probe gives a position for each shape, and not for each object."""
     shapes: int
+    zoom: Tensor
+    """(n, 1, 1)."""
 
     def __getitem__(self, index: Tensor | slice) -> "Labels":
         shape = None if self.shape is None else self.shape[index]
-        return Labels(self.position[index], self.visible[index], shape, self.shapes)
+        return Labels(self.position[index], self.visible[index], shape, self.shapes, self.zoom[index])
 
     def offsets(self, located: Tensor) -> Tensor:
-        """A probe's positions less the true ones, (n, objects, 2). Without shapes, in their best order."""
+        """A probe's positions less the true ones, (n, objects, 2) in world units.
+
+        Without shapes, they are taken in their best order.
+        """
         if self.shape is not None:
-            return reorder(located, self.shape) - self.position
+            return (reorder(located, self.shape) - self.position) / self.zoom
         cost = (self.position[:, :, None] - located[:, None]).square().sum(-1)
-        return reorder(located, assign(cost * self.visible[..., None])) - self.position
+        return (reorder(located, assign(cost * self.visible[..., None])) - self.position) / self.zoom
 
 
 class Detector(ABC):
@@ -152,9 +157,11 @@ class FrameDetector(Detector):
         nn.init.constant_(head.weight[:2], 0)
         assert head.bias is not None
         nn.init.constant_(head.bias[2:], -4)  # Nearly every spot is empty.
-        return nn.Sequential(
-            nn.Conv2d(3, 16, STRIDE, STRIDE), nn.ReLU(), nn.Conv2d(16, 32, 5, padding=2), nn.ReLU(), head
-        )
+        return nn.Sequential(*self.body(), head)
+
+    def body(self) -> list[nn.Module]:
+        """From a frame to 32 numbers for each spot."""
+        return [nn.Conv2d(3, 16, STRIDE, STRIDE), nn.ReLU(), nn.Conv2d(16, 32, 5, padding=2), nn.ReLU()]
 
     def guess(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         if inputs.shape[-1] != SIDE:
@@ -164,3 +171,15 @@ class FrameDetector(Detector):
 
     def cost(self, labels: Labels, guesses: Tensor, chances: Tensor) -> Tensor:
         return torch.cdist(self.to_frame(labels.position), self.spots[None])
+
+
+class DeepFrameDetector(FrameDetector):
+    """For looks. The small network cannot tell shapes apart on a patterned floor, or at several sizes."""
+
+    def body(self) -> list[nn.Module]:
+        def layer(inputs: int, outputs: int, side: int, stride: int) -> nn.Module:
+            convolution = nn.Conv2d(inputs, outputs, side, stride, 1, bias=False)
+            return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+
+        layers = layer(3, 24, 4, 2), layer(24, 48, 4, 2), layer(48, 32, 3, 1)
+        return [each.to(memory_format=torch.channels_last) for each in layers]  # type: ignore[call-overload]

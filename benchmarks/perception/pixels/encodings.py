@@ -13,6 +13,7 @@ from torch import Tensor
 from benchmarks.caller import CHECKED_ROWS, Caller, turns
 from benchmarks.data.devices import ReadAhead, send
 from benchmarks.data.episodes import Episodes
+from benchmarks.data.transfer import TransferDataset
 from benchmarks.data.windows import Windows
 from benchmarks.perception.base import Perception
 from benchmarks.perception.masks.frames import with_earlier
@@ -86,7 +87,14 @@ class Pixels(Perception):
         assert self._probed is not None
         steps = self.settings["probe_steps"]
         if self.frame:
-            return probe_frames(self._probed, self._probed_slots, self.frame, steps)
+            episodes = self._probed
+            # It is the evaluator's own, so it learns the look that it is to read, whatever the model saw.
+            if isinstance(self.dataset, TransferDataset) and self.dataset.changes_look:
+                episodes = Episodes(self.dataset.scored, episodes.split, episodes.view)
+            stored = Pictures(episodes.dataset, episodes.split, self.image[1], self.lead)
+            return probe_frames(
+                episodes, lambda index: as_shares(stored(episodes.rows[index.numpy()])), self.frame, steps
+            )
         return probe_slots(self._probed, self._probed_slots, not self.any_order, steps)
 
     def _has_decoder(self, probed_on: Episodes) -> bool:

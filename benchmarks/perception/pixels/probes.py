@@ -8,7 +8,13 @@ from torch.nn.functional import one_hot
 
 from benchmarks.data.episodes import Episodes, fixed_subset
 from benchmarks.perception.masks.regions import Regions
-from benchmarks.perception.pixels.detectors import SIDE, FrameDetector, Labels, SlotDetector
+from benchmarks.perception.pixels.detectors import (
+    SIDE,
+    DeepFrameDetector,
+    FrameDetector,
+    Labels,
+    SlotDetector,
+)
 from benchmarks.perception.probe import NetworkProbe
 
 Probe = Callable[[Tensor], Tensor]
@@ -19,11 +25,15 @@ Encodings = Callable[[Tensor], Tensor]
 MOST_FRAMES, MOST_NUMBERS, LANDMARK_FRAMES = 10_000, 2**25, 200
 HELD_BACK = 0.05
 """The share of the frames that choose between two probes."""
+CAMERA_EFFORT = 5
+"""How many times the steps a frame's probe takes where shapes come in any size and place."""
 
 
 def labels_of(episodes: Episodes, index: Tensor) -> Labels:
     shape = None if episodes.shape is None else episodes.shape[index]
-    return Labels(episodes.position[index], episodes.visible[index], shape, episodes.action_rows)
+    zoom, shift = episodes.framing(index)
+    position = zoom * episodes.position[index] + shift
+    return Labels(position, episodes.visible[index], shape, episodes.action_rows, zoom)
 
 
 def probe_slots(episodes: Episodes, encode: Encodings, ordered: bool, steps: int) -> Probe:
@@ -52,9 +62,14 @@ def probe_frames(episodes: Episodes, encode: Encodings, image: tuple[int, int, i
 
     index = _some_frames(episodes, image[0] * max(SIDE, image[1]) ** 2)
     frames, labels = latest(encode(index)), labels_of(episodes, index)
-    if episodes.dataset.domain.layout.board:  # A cell is far easier to find than a point.
+    domain = episodes.dataset.domain
+    if domain.layout.camera:
+        steps *= CAMERA_EFFORT
+    elif domain.layout.board and not domain.look_numbers:  # A cell is far easier to find than a point.
         steps = -(-steps // 3)
-    detector = FrameDetector(frames, labels, steps, _landmarks(episodes))
+    detector = (DeepFrameDetector if domain.look_numbers else FrameDetector)(
+        frames, labels, steps, _landmarks(episodes)
+    )
     return lambda slots: detector(latest(slots))
 
 
@@ -80,6 +95,5 @@ def _landmarks(episodes: Episodes) -> tuple[Tensor, Tensor]:
     pixels, masks = episodes.dataset.images(episodes.split, episodes.rows[index.numpy()])
     regions = Regions(pixels, masks, episodes.order.shape[1])
     places, shown = (regions.centroid() + 0.5) / regions.size, regions.area > 0
-    return episodes.position[index].flatten(0, 1)[torch.from_numpy(shown)], torch.from_numpy(
-        places[shown]
-    ).float()
+    positions = labels_of(episodes, index).position.flatten(0, 1)
+    return positions[torch.from_numpy(shown)], torch.from_numpy(places[shown]).float()
