@@ -18,6 +18,7 @@ from benchmarks.perception.training import repeatable, train_network
 SIDE, STRIDE = 64, 4
 """A frame is read at SIDE pixels, with a spot every STRIDE."""
 RULED_OUT = 1e4
+HALF_A_SMALL_CELL = 0.4
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,27 @@ class Labels:
     def offsets(self, located: Tensor) -> Tensor:
         """A probe's positions less the true ones, (n, objects, 2) in world units.
 
-        Without shapes, they are taken in their best order.
+        Without shapes, they are taken in their best order. Positions that are followed by a logit for each
+        shape come the surest first, and the scene's shapes are dealt out among those.
         """
+        if self.shape is not None and located.shape[-1] > 2:
+            sure = located[:, : self.shape.shape[1]]
+            which = assign(-reorder(sure[..., 2:].mT, self.shape))
+            return (reorder(sure[..., :2], which) - self.position) / self.zoom
         if self.shape is not None:
             return (reorder(located, self.shape) - self.position) / self.zoom
         cost = (self.position[:, :, None] - located[:, None]).square().sum(-1)
         return (reorder(located, assign(cost * self.visible[..., None])) - self.position) / self.zoom
+
+
+def _best(guesses: Tensor, scores: Tensor, count: int, apart: float) -> Tensor:
+    """(n, count): the best guesses in turn, of which no two are closer than `apart`."""
+    found = []
+    for _ in range(count):
+        found.append(scores.argmax(1, keepdim=True))
+        taken = ((guesses - reorder(guesses, found[-1])).norm(dim=-1) < apart).scatter(1, found[-1], True)
+        scores = scores - RULED_OUT * taken
+    return torch.cat(found, 1)
 
 
 class Detector(ABC):
@@ -84,13 +100,7 @@ class Detector(ABC):
         guesses, logits = self.guess(inputs)
         if self.by_shape:
             return reorder(guesses, logits.argmax(1))
-        scores, found = logits[..., 0], []
-        for _ in range(self.objects):
-            best = scores.argmax(1, keepdim=True)
-            found.append(reorder(guesses, best))
-            taken = ((guesses - found[-1]).norm(dim=-1) < self.apart).scatter(1, best, True)
-            scores = scores - RULED_OUT * taken
-        return torch.cat(found, 1)
+        return reorder(guesses, _best(guesses, logits[..., 0], self.objects, self.apart))
 
     def _loss(self, inputs: Tensor, labels: Labels) -> Tensor:
         guesses, logits = self.guess(inputs)
@@ -175,6 +185,13 @@ class FrameDetector(Detector):
 
 class DeepFrameDetector(FrameDetector):
     """For looks. The small network cannot tell shapes apart on a patterned floor, or at several sizes."""
+
+    @torch.no_grad()
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """Shapes of 5 px are too alike to be named one by one, so `Labels.offsets` names them together."""
+        guesses, logits = self.guess(inputs)
+        best = _best(guesses, logits.logsumexp(-1), max(self.objects, self.kinds), HALF_A_SMALL_CELL)
+        return reorder(torch.cat([guesses, logits], -1) if self.by_shape else guesses, best)
 
     def body(self) -> list[nn.Module]:
         def layer(inputs: int, outputs: int, side: int, stride: int) -> nn.Module:

@@ -18,15 +18,15 @@ from benchmarks.perception.pixels.detectors import (
 from benchmarks.perception.probe import NetworkProbe
 
 Probe = Callable[[Tensor], Tensor]
-"""(n, slots, features) → positions (n, objects, 2), in any order, or (n, shapes, 2)."""
+"""(n, slots, features) → positions (n, objects, 2), in any order, or (n, shapes, 2). See `Labels.offsets`."""
 Encodings = Callable[[Tensor], Tensor]
 """The indices of some frames → (n, slots, features)."""
 
 MOST_FRAMES, MOST_NUMBERS, LANDMARK_FRAMES = 10_000, 2**25, 200
 HELD_BACK = 0.05
 """The share of the frames that choose between two probes."""
-CAMERA_EFFORT = 5
-"""How many times the steps a frame's probe takes where shapes come in any size and place."""
+CAMERA_STEPS, CAMERA_FRAMES = 5, 2
+"""How many times the steps and frames a frame's probe needs where shapes come in any size and place."""
 
 
 def labels_of(episodes: Episodes, index: Tensor) -> Labels:
@@ -60,13 +60,13 @@ def probe_frames(episodes: Episodes, encode: Encodings, image: tuple[int, int, i
     def latest(slots: Tensor) -> Tensor:
         return slots.reshape(-1, *image)[:, -3:]
 
-    index = _some_frames(episodes, image[0] * max(SIDE, image[1]) ** 2)
-    frames, labels = latest(encode(index)), labels_of(episodes, index)
-    domain = episodes.dataset.domain
+    domain, numbers = episodes.dataset.domain, image[0] * max(SIDE, image[1]) ** 2
     if domain.layout.camera:
-        steps *= CAMERA_EFFORT
+        steps, numbers = steps * CAMERA_STEPS, numbers // CAMERA_FRAMES
     elif domain.layout.board and not domain.look_numbers:  # A cell is far easier to find than a point.
         steps = -(-steps // 3)
+    index = _some_frames(episodes, numbers)
+    frames, labels = latest(encode(index)), labels_of(episodes, index)
     detector = (DeepFrameDetector if domain.look_numbers else FrameDetector)(
         frames, labels, steps, _landmarks(episodes)
     )
