@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from torch import Tensor
 
-from benchmarks.plugins.plugin import for_seed
 from benchmarks.data.transfer import look_of
+from benchmarks.plugins.plugin import for_seed
 from benchmarks.runs.request import Request
 from benchmarks.runs.target import Target
 from envgen.errors import InputError
