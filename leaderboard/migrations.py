@@ -29,17 +29,14 @@ def up_to_date(content: dict[str, Any]) -> dict[str, Any]:
     """A record or an identity in today's format. One of an unknown format is left for validation."""
     if content.get("format_version", 1) == 1:
         content = from_format_1(content)
-    content = _from_format_2(content) if content["format_version"] == 2 else content
-    return _with_added_options(content)
+    return _from_format_2(content) if content["format_version"] == 2 else content
 
 
-def _with_added_options(content: dict[str, Any]) -> dict[str, Any]:
-    """Blocks gained options, and a figure against one of them needs the value that earlier runs had."""
-    spec = content.get("spec")
-    if not isinstance(spec, dict) or spec.get("domain") != "blocks":
-        return content
-    added = {"train_scenes": 2000 if spec.get("composition") == "shifts" else None, "look": "plain"}
-    return content | {"spec": spec | {name: value for name, value in added.items() if name not in spec}}
+def added_options(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a domain gained later, with the values that they had for a spec without them."""
+    if spec.get("domain") != "blocks":
+        return {}
+    return {"train_scenes": 2000 if spec.get("composition") == "shifts" else None, "look": "plain"}
 
 
 class _Format2(BaseModel):

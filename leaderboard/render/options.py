@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from leaderboard.errors import LeaderboardError
+from leaderboard.migrations import added_options
 from leaderboard.record import SEED, WRITTEN, Record
 from leaderboard.render.figures import LOG_RATIO, MOST_ROWS, Figure, Series
 from leaderboard.selection import choose
@@ -59,7 +60,8 @@ def _panels(tables: Sequence[Table], option: str) -> list[list[Table]]:
 def _fixed(table: Table, option: str) -> dict[str, Any]:
     """What the tables of one panel share."""
     free = {option.removeprefix(DATA), *["task version"] * table.own_data}
-    return {name: value for name, value in particulars(table).items() if name not in free}
+    known = added_options(table.first.spec) | particulars(table)
+    return {name: value for name, value in known.items() if name not in free}
 
 
 def _titles(panels: list[list[Table]], option: str) -> list[str]:
@@ -143,7 +145,7 @@ def _name(line: list[Row], option: str) -> str:
 
 
 def _value(record: Record, option: str) -> Any:
-    for prefix, values in ((DATA, record.spec), (PERCEPTION, record.perception)):
+    for prefix, values in ((DATA, added_options(record.spec) | record.spec), (PERCEPTION, record.perception)):
         if option.startswith(prefix) and option not in record.settings:
             return values.get(option.removeprefix(prefix))
     return record.overrides.get(option, record.settings.get(option))
