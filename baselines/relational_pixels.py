@@ -129,7 +129,11 @@ class RelationalFromPixels(nn.Module):
         distance = offset.norm(dim=-1, keepdim=True)
         shared = scene_action(bound)
         geometry = torch.cat([others(shared), offset, offset / (distance + 2e-3), distance], -1)
-        scene = Scene(torch.cat([place, bound, shared], -1), torch.cat([COLOR_GAIN * color, code * CODE**-0.5], -1), geometry)
+        scene = Scene(
+            torch.cat([place, bound, shared], -1),
+            torch.cat([COLOR_GAIN * color, code * CODE**-0.5], -1),
+            geometry,
+        )
         return self.network(scene, present)[..., 0, :], named
 
     def _losses(self, window: Window) -> Tensor:

@@ -13,6 +13,7 @@ from baselines.frame_training import SMOKE, FrameLearner, FrameSchedule
 from baselines.layers.attention import Block
 from baselines.layers.networks import mlp
 from baselines.layers.slots import SPOTS, SlotAutoencoder, is_present
+from baselines.recipes import BLOCKS_SHIFTS, Recipes, When
 from baselines.replay import Pool
 from baselines.stage import Stage
 from baselines.training import Count, Size, adam, train
@@ -27,13 +28,15 @@ class SlotAttention(FrameLearner):
     unordered = True
     budgets = {
         "smoke": {**SMOKE, "slot_steps": 5, "slot_batch": 4, "code": 8, "encoded": 32},
-        "cpu/blocks-shifts": {"slots": 10, "steps": 13_000},
-        "paper/blocks-shifts": {"slots": 10},
-        **{f"{budget}/particles-shifts": {"slots": 10} for budget in ("cpu", "paper")},
         "paper": {"slot_steps": 500_000, "slot_batch": 64, "slot_rate": 4e-4, "code": 64, "encoded": 500_000}
         | {"steps": 200_000, "batch": 256, "rate": 3e-4, "width": 256, "layers": 4}
         | {"adapt_steps": 2_000, "adapt_rate": 1e-4},
     }
+    recipes: Recipes = [
+        (When(shifts=True), {"slots": 10}),
+        (When(budget="paper", shifts=True), {"slots": 10}),
+        (BLOCKS_SHIFTS, {"steps": 13_000}),
+    ]
 
     @dataclass(frozen=True)
     class Settings(FrameSchedule):
