@@ -24,7 +24,7 @@ SIDE, PATCH = 64, 8
 CODE_GAIN = 0.3
 """Most patches are empty, so at unit variance an object's code is several times too large for a network."""
 
-BY_PATCH: dict[str, float] = {"patches": 8, "steps": 8000, "batch": 32, "width": 48, "layers": 3}
+BY_PATCH: dict[str, float] = {"patches": 8, "steps": 6000, "batch": 32, "width": 48, "layers": 3}
 BY_PATCH |= {"variance": 1.0, "covariance": 1.0}
 PAPER = {"steps": 200_000, "rate": 5e-4, "latent": 128, "adapt_steps": 2_000, "adapt_rate": 1e-4}
 

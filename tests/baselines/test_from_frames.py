@@ -4,26 +4,68 @@ import pytest
 import torch
 
 import benchmarks
+from baselines.layers.figure import Figure
+from baselines.layers.regions import find_objects
 from baselines.replay import Replay
 from benchmarks.model import Action, Window
+from envgen import InputError
 
 
-@pytest.mark.parametrize("name", ["frame-transformer", "jepa", "slot-attention"])
+@pytest.mark.parametrize("name", ["frame-transformer", "jepa", "slot-attention", "relational"])
 def test_a_model_passes_the_check(name):
-    assert benchmarks.check_model(name) == []
+    assert benchmarks.check_model(name, observation="pixels") == []
 
 
 @pytest.mark.parametrize(("source", "cell"), list(enumerate([(1, 1), (2, 1), (0, 1), (1, 2), (1, 0), None])))
 def test_each_source_of_the_frame_transformer_moves_a_patch_by_one(make, source, cell):
-    model = make("frame-transformer", image=(3, 24, 24), patches=3)
-    model.sources.weight.data.zero_()
-    model.sources.bias.data = 50 * torch.eye(6)[source]
+    model = make("frame-transformer", image=(3, 24, 24), patches=3, figure_steps=0)
+    model.moves.sources.weight.data.zero_()
+    model.moves.sources.bias.data = 50 * torch.eye(6)[source]
     frame, expected, block = torch.zeros(3, 3, 8, 3, 8), torch.zeros(3, 3, 8, 3, 8), torch.rand(3, 8, 8)
     frame[:, 1, :, 1] = block
     if cell:
         expected[:, cell[0], :, cell[1]] = block
     predicted = model.predict(frame.view(1, 1, 3, 24, 24), Action(torch.zeros(1, 3, 4)))
     assert torch.allclose(predicted, expected.view(1, 3, 24, 24), atol=1e-6)
+
+
+def test_the_frame_transformer_moves_a_block_and_leaves_its_floor(make):
+    model = make("frame-transformer", image=(3, 24, 24), patches=3)
+    model.figure.forward = lambda frames: (frames[:, :1] > 0.9).float()
+    model.moves.sources.weight.data.zero_()
+    model.moves.sources.bias.data = 50 * torch.eye(6)[3]  # Every patch takes from its left.
+    floor = torch.linspace(0.1, 0.4, 24).expand(1, 3, 24, 24)
+    frame, expected = floor.clone(), floor.clone()
+    frame[..., 10:14, 10:14], expected[..., 10:14, 18:22] = 1, 1
+    error = (model.predict(frame[:, None], Action(torch.zeros(1, 3, 4))) - expected).abs()
+    assert error.max() < 0.03 and error[..., :8].max() < 1e-6
+
+
+def test_figure_is_learned_from_motion_on_patterned_floors():
+    small = {"data.look": "floors", "data.episodes": 60}
+    setup, data = benchmarks.training_data(
+        "blocks-team-5", observation="pixels", budget="smoke", settings=small
+    )
+    torch.manual_seed(0)
+    figure = Figure()
+    figure.fit(data, setup, 120)
+    frames = data.sample(100, 1).pixels[:, 0]
+    counts = find_objects(frames, figure(frames), 8, 10)[..., 0].sum(1)
+    assert (counts == 5).float().mean() > 0.85
+
+
+def test_objects_are_found_where_they_touch_or_fall_into_parts_and_off_any_grid():
+    cover = torch.zeros(1, 1, 32, 32)
+    cover[..., 3:9, 5:19] = 1  # Two side by side.
+    cover[..., 20:22, 11:17] = cover[..., 24:26, 11:17] = 1  # One in two parts.
+    slots = find_objects(cover.expand(-1, 3, -1, -1) / 2, cover, 8, 4)[0]
+    assert slots[:, :3].tolist() == [[1, 5.5, 7.5], [1, 5.5, 15.5], [1, 22.5, 13.5], [0, 0, 0]]
+    assert torch.allclose(slots[:3, 3:6], torch.tensor(0.5))
+
+
+def test_relational_from_pixels_is_refused_outside_blocks(tmp_path):
+    with pytest.raises(InputError, match="for blocks alone"):
+        benchmarks.run("relational", "particles", observation="pixels", results=tmp_path)
 
 
 def test_jepas_regulariser_is_vicregs(make):

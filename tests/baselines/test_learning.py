@@ -71,10 +71,18 @@ def test_a_short_training_beats_the_references_on_blocks(tmp_path):
     assert trained.metrics["event_accuracy"] > reference.metrics["event_accuracy"] + 0.15
 
 
+def test_relational_learns_moves_from_frames_alone(tmp_path):
+    settings = {"steps": 250, "batch": 64, "width": 32, "figure_steps": 100, "tracked": 2000}
+    settings |= {"perception.probe_steps": 1, "data.episodes": 100}
+    options = {"budget": "smoke", "split": "val", "observation": "pixels", "results": tmp_path}
+    metrics = benchmarks.run("relational", "blocks-entity-5", settings=settings, **options).metrics
+    assert metrics["choice_accuracy_free"] > 0.9 and metrics["choice_accuracy_wall"] > 0.7
+
+
 def test_a_short_training_from_pixels_learns_which_block_moves_where(tmp_path):
     options = {"budget": "smoke", "split": "val", "observation": "pixels", "results": tmp_path}
     small = {"perception.side": 32, "perception.probe_steps": 1, "data.episodes": 200}
-    network = {"steps": 500, "batch": 32, "width": 32, "layers": 1, "patches": 4}
+    network = {"steps": 500, "batch": 32, "width": 32, "layers": 1, "patches": 4, "figure_steps": 100}
     trained = benchmarks.run("frame-transformer", "blocks-entity-3", settings=small | network, **options)
     copy = benchmarks.run("copy", "blocks-entity-3", settings=small, **options)
     assert copy.metrics["choice_accuracy_free"] == 0 < 0.9 < trained.metrics["choice_accuracy_free"]

@@ -22,6 +22,7 @@ CASES = [
     "cswm blocks-sticky-3 masks",
     "cswm particles masks",
     "cswm blocks-sticky-3 pixels",
+    "relational blocks-sticky-3 pixels",
 ]
 
 

@@ -14,6 +14,8 @@ from benchmarks.cli import main
 from benchmarks.plugins.loading import load_plugin
 from benchmarks.runs import execute
 from benchmarks.runs.checkpoint import read_checkpoint
+from benchmarks.runs.plan import plan
+from benchmarks.runs.request import Request
 from benchmarks.tasks import PROTOCOLS
 from leaderboard.record import Record
 
@@ -159,3 +161,29 @@ def test_a_source_that_format_1_cannot_vouch_for_replaces_no_record(stored):
     Path("derived.py").write_text(Path("derived.py").read_text().replace("/ 2", "/ 3"))
     benchmarks.run("derived.py:Derived", checkpoint=path.with_suffix(".pt"))
     assert path.read_bytes() == before
+
+
+PIXELS = STORED / "format-2/pixels"
+
+
+@pytest.mark.parametrize(("name", "then"), json.loads((PIXELS / "scores.json").read_text()).items())
+def test_a_checkpoint_from_pixels_scores_as_it_did(stored, name, then):
+    now = benchmarks.run(None, checkpoint=PIXELS / f"{name}.pt", results="new")
+    assert {metric: now.metrics[metric] for metric in then} == pytest.approx(then, rel=0.02)
+    assert (now.leak is not None) == (name == "block-rows")
+
+
+def test_a_record_whose_actions_gave_away_the_weights_is_marked_and_is_not_todays_run():
+    then = Record.model_validate_json((PIXELS / "block-rows.json").read_text())
+    assert "order of their weights" in then.leak
+    today = plan(Request("copy", then.task, observation="pixels", budget="smoke")).identity
+    assert today.perception_version != then.perception_version
+
+
+@pytest.mark.parametrize(("weights", "leaked"), [("w.npy", True), ("greedy", False)])
+def test_a_record_of_weights_from_elsewhere_on_folds_is_marked(weights, leaked):
+    content = json.loads((PIXELS / "block-rows.json").read_text())
+    content |= {"model": "m.py:M", "observation": "state", "folds": 5, "parameters": 0}
+    content |= {"training": {"windows": 0}, "settings": {"weights": weights}}
+    record = Record.model_validate(content)
+    assert (record.trained_elsewhere, record.leak is not None) == (leaked, leaked)
