@@ -6,7 +6,7 @@ import torch
 import benchmarks
 import envgen
 from baselines.layers.motion import others
-from baselines.relational import LIKENESSES, Comparisons
+from baselines.layers.relations import LIKENESSES, Comparisons
 from benchmarks.data.windows import Windows
 
 COLORS = torch.eye(3)
