@@ -1,22 +1,21 @@
 """Make a split's puzzles: draw walks of three steps, and keep those that only the true rules solve."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from envgen.blocks.checks import stored_scenes
 from envgen.blocks.distances import Distance, distances
+from envgen.blocks.domain import SceneBlocks
 from envgen.blocks.library import Scene, describe
 from envgen.blocks.rules import EVENTS, MOVES, PUSH, move_alone, partners, push
 from envgen.blocks.shift_scenes import repaint
+from envgen.blocks.shifts import BlocksShift, HeldOut
 from envgen.blocks.ways import Ways
 from envgen.domain import Bools, Floats, Ints, Puzzles, split_number
 from envgen.planner import STEPS, pursue, search
-
-if TYPE_CHECKING:
-    from envgen.blocks.shifted import ShiftedBlocks
 
 PUZZLES_VERSION = 1
 """Goes up whenever the puzzles change."""
@@ -45,9 +44,18 @@ class Candidates(NamedTuple):
         return Candidates(*(each[chosen] for each in self))
 
 
-def make_puzzles(blocks: "ShiftedBlocks", split: str, count: int) -> Puzzles:
+class Novelty(NamedTuple):
+    """What a split shows that training does not. `val` has no shift."""
+
+    held_out: HeldOut
+    shift: BlocksShift | None
+    steps: Callable[[Floats, Ints], Bools]
+    """For states and their actions: whether each step is novel."""
+
+
+def make_puzzles(blocks: SceneBlocks, split: str, novelty: Novelty, count: int) -> Puzzles:
     """The split's first `count` puzzles, or as many as can be found."""
-    rows = list(islice(_Maker(blocks, split).puzzles(), count))
+    rows = list(islice(_Maker(blocks, split, novelty).puzzles(), count))
     objects = len(blocks.scenes[split][0])
     shape, color, start, goal, solution = (
         np.array([row[field] for row in rows], np.int64).reshape(len(rows), *axes)
@@ -58,7 +66,8 @@ def make_puzzles(blocks: "ShiftedBlocks", split: str, count: int) -> Puzzles:
 
 
 class _Maker:
-    def __init__(self, blocks: "ShiftedBlocks", split: str) -> None:
+    def __init__(self, blocks: SceneBlocks, split: str, novelty: Novelty) -> None:
+        self.novelty = novelty
         self.blocks, self.split, self.grid = blocks, split, blocks.grid
         self.scenes, self.trained = blocks.scenes[split], set(blocks.scenes["train"])
         self.actions = len(MOVES) * len(self.scenes[0])
@@ -81,7 +90,7 @@ class _Maker:
         """One that is not in training's list, so that no training frame can be a puzzle's start."""
         scene = self.scenes[self.rng.integers(len(self.scenes))]
         while scene in self.trained:
-            scene = repaint(scene, self.blocks.held_out, len(self.blocks.colors), self.rng)
+            scene = repaint(scene, self.novelty.held_out, len(self.blocks.colors), self.rng)
         return scene
 
     def walks(self, starts: int) -> Candidates:
@@ -102,11 +111,11 @@ class _Maker:
     def step(self, shape: Ints, color: Ints, cells: Ints, action: Ints) -> tuple[Ints, Bools]:
         """The next cells, and whether each step is of the kind that the split's puzzles need."""
         outcome = push(cells, shape, partners(color, "team"), action, self.grid)
-        shift = self.blocks.shifts.get(self.split.removeprefix("eval-"))
+        shift = self.novelty.shift
         if shift is None:
             return outcome.cells, outcome.event == PUSH
         events = [EVENTS.index(name) for name in shift.puzzle_events or shift.events]
-        novel = self.blocks.novel(self.split, self.blocks.encode(cells, shape, color), action)
+        novel = self.novelty.steps(self.blocks.encode(cells, shape, color), action)
         return outcome.cells, novel & np.isin(outcome.event, events)
 
     def sifted(self, drawn: Candidates) -> Candidates:

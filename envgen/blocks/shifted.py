@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from envgen.blocks.checks import stored_scenes
 from envgen.blocks.domain import SceneBlocks
 from envgen.blocks.library import COLORS, SHAPES, Scene, describe
 from envgen.blocks.puzzle_cache import cached_puzzles
-from envgen.blocks.puzzles import PUZZLES_VERSION, make_puzzles
+from envgen.blocks.puzzles import PUZZLES_VERSION, Novelty, make_puzzles
 from envgen.blocks.rivals import gap_cells
 from envgen.blocks.rules import MOVES, contacts, partners, push
 from envgen.blocks.shift_scenes import check_options, deal_shifts
@@ -119,12 +120,16 @@ class ShiftedBlocks(SceneBlocks):
         if split == "train":
             return None
         fold = self.spec.model_dump(mode="json", include=FOLD)
-        return cached_puzzles(
-            split,
-            [fold, int(count), self.version, PUZZLES_VERSION],
+
+        def make() -> Puzzles:
             # Every other option is put back to its default, so that none can reach the puzzles.
-            lambda: make_puzzles(type(self)(BlocksSpec(**fold, pixels=False)), split, count),
-        )
+            blocks = type(self)(BlocksSpec(**fold, pixels=False))
+            shift = blocks.shifts.get(split.removeprefix("eval-"))
+            return make_puzzles(
+                blocks, split, Novelty(blocks.held_out, shift, partial(blocks.novel, split)), count
+            )
+
+        return cached_puzzles(split, [fold, int(count), self.version, PUZZLES_VERSION], make)
 
     def check_splits(self, folder: Path, starts: Mapping[str, Columns]) -> list[str]:
         """The replay has shown that no block changes its shape or colour, so first frames stand for all."""
