@@ -28,6 +28,7 @@ class FrameTransformer(FrameLearner):
         | {"adapt_steps": 2_000, "adapt_rate": 1e-4},
     }
     recipes: Recipes = [
+        (When(domain="blocks", look="plain"), {"figure_steps": 0}),  # A black ground needs no removing.
         (When(budget="paper"), {"patch": 28}),
         # A block can move only by whole patches.
         (When(domain="blocks", width=4), {"patches": 4, "patch": 16}),

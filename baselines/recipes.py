@@ -19,6 +19,7 @@ class When:
     images: bool | None = None
     """Whether the observation is any but `state`."""
     pixels: bool | None = None
+    look: str | None = None
     width: float | None = None
     """Of the world. On blocks, that is the grid."""
 
@@ -31,6 +32,7 @@ class When:
             actions=bool(domain.layout.moves),
             images=observation != "state",
             pixels=observation == "pixels",
+            look=getattr(domain.spec, "look", "plain"),
             width=domain.layout.width,
         )
         return all(wanted in (None, getattr(run, name)) for name, wanted in vars(self).items())
