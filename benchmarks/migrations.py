@@ -92,5 +92,5 @@ def is_stored_source(plugin: Plugin, version: str, source: str | None) -> bool:
         # Format 1 hashed a baseline's files together with the user's, and the baseline's have changed.
         log.warning("The checkpoint is too old to show whether the source of %s has changed.", plugin.name)
         return True
-    with plugin.running():
+    with plugin.importing():
         return _classes_hash(plugin.model_type) == (source or version)

@@ -42,9 +42,13 @@ def find_objects(frames: Tensor, cover: Tensor, size: int, most: int) -> Tensor:
 
 def usual_size(cover: Tensor) -> int:
     """A window, in pixels, that most objects fit into."""
-    labels, _ = ndimage.label(cover[:, 0].cpu().numpy() > CORE, WITHIN_A_FRAME)
-    sides = [max(each.stop - each.start for each in box) for box in ndimage.find_objects(labels)]
+    sides = [max(each.stop - each.start for each in box) for box in _cores(cover[:, 0].cpu().numpy())]
     return int(np.quantile(sides or [OUTLINE], 0.9)) + 2
+
+
+def _cores(cover: np.ndarray) -> list[tuple[slice, ...]]:
+    """The frame, the rows and the columns of each connected region that is well inside the figure."""
+    return ndimage.find_objects(ndimage.label(cover > CORE, WITHIN_A_FRAME)[0])
 
 
 def _parts(span: slice, size: int) -> list[tuple[float, float]]:
@@ -55,10 +59,9 @@ def _parts(span: slice, size: int) -> list[tuple[float, float]]:
 
 def _centres(cover: np.ndarray, size: int, most: int) -> tuple[np.ndarray, np.ndarray]:
     """The middle of each object's bounding box, (batch, most, 2), and whether there is such an object."""
-    labels, _ = ndimage.label(cover > CORE, WITHIN_A_FRAME)
     boxes = np.zeros((len(cover), MOST_CORES, 2, 2))
     counts = np.zeros(len(cover), int)
-    for frame, rows, columns in ndimage.find_objects(labels):
+    for frame, rows, columns in _cores(cover):
         for (top, bottom), (left, right) in product(_parts(rows, size), _parts(columns, size)):
             if (place := counts[frame.start]) < MOST_CORES:
                 boxes[frame.start, place] = (top, left), (bottom, right)

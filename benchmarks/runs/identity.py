@@ -121,10 +121,9 @@ def identify_trained(
         request, plugin, target, perception=perception, trained_on=source, pretrained_on=pretrained, **trained
     )
     now.files = _files_with_weights(run.files, named_files(now, plugin))
-    now.leak = stored_leak(now, checkpoint.is_from_elsewhere(plugin))
-    saw_data = checkpoint.training.windows != 0 or (
-        checkpoint.is_from_elsewhere(plugin) and pretrained != "none"
-    )
+    elsewhere = checkpoint.is_from_elsewhere(plugin)
+    now.leak = stored_leak(now, elsewhere)
+    saw_data = checkpoint.training.windows != 0 or (elsewhere and pretrained != "none")
     if (
         transfers
         and saw_data
