@@ -8,7 +8,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-PARTS=(shifts shifts-from-masks pixels adaptation table-2 our-table-2 blocks from-masks learned-encoders ablations large-data)
+PARTS=(shifts pixels comet-paper cosmos-paper comet-ours cosmos-ours floors masks train-scenes blocks)
 LEARNED=relational,comet,nps,cswm,cosmos,aligned-nps,transformer
 REFERENCES=simulator,copy,constant-velocity
 IMAGE_REFERENCES=simulator,copy
@@ -20,69 +20,48 @@ ADAPTING=particles,traffic,hockey
 sweep() { bench sweep --results results --seeds "$(seq -s, 0 $(($1 - 1)))" --tasks "$2" --models "$3" "${@:4}"; }
 paper() { sweep "$@" --set form=paper --label paper; }
 
-shifts() { sweep 5 blocks-shifts,particles-shifts $REFERENCES,$LEARNED; }
-
-shifts-from-masks() {
-  sweep 5 blocks-shifts $IMAGE_REFERENCES,relational,cosmos,aligned-nps,transformer --observation masks
+shifts() {
+  sweep 5 blocks-shifts $REFERENCES,no-interaction,$LEARNED
+  sweep 5 particles-shifts $REFERENCES,$LEARNED
+  sweep 5 blocks-shifts relational --set comparisons=false --label raw-attributes
 }
 
 pixels() {
-  sweep 3 blocks-shifts,blocks-team-5 $IMAGE_REFERENCES,cswm,frame-transformer,jepa,slot-attention --observation pixels
+  sweep 3 blocks-shifts $IMAGE_REFERENCES,relational,frame-transformer,jepa,slot-attention,cswm --observation pixels
 }
 
-adaptation() {
-  paper 8 $ADAPTING comet,nps,cswm
-  sweep 8 $ADAPTING $REFERENCES,relational,comet,nps,cswm
-  sweep 3 $ADAPTING cosmos,aligned-nps,transformer
+# The ablations are those of the COMET paper's appendix C.
+comet-paper() {
+  sweep 5 $ADAPTING $REFERENCES
+  paper 5 $ADAPTING comet,nps,cswm
+  sweep 5 particles comet --set form=paper --set warm_start=0 --label paper-no-warm-start
+  sweep 5 particles comet --set form=paper --set horizon=1 --label paper-horizon-1
 }
 
 # Tables 2 and 3 of the COSMOS paper.
-table-2() {
+cosmos-paper() {
   sweep 5 $THREE_BLOCKS,$FIVE_BLOCKS $IMAGE_REFERENCES --observation shuffled-masks
   paper 5 $THREE_BLOCKS,$FIVE_BLOCKS cosmos,aligned-nps,howm --observation shuffled-masks
   paper 5 $THREE_BLOCKS cosmos-symbols --observation shuffled-masks
 }
 
-our-table-2() { sweep 3 $FIVE_BLOCKS cosmos,aligned-nps,howm,cosmos-symbols --observation shuffled-masks; }
-
-blocks() { sweep 3 $THREE_BLOCKS,$FIVE_BLOCKS,blocks-library-5 $REFERENCES,$LEARNED; }
-
-from-masks() {
-  sweep 3 particles,traffic $IMAGE_REFERENCES,relational,comet,nps,cswm --observation masks
-  sweep 3 blocks-sticky-5 $IMAGE_REFERENCES,relational,cosmos,aligned-nps,cswm --observation masks
-}
-
-learned-encoders() {
-  for encoder in contrastive motion; do
-    sweep 3 particles simulator,comet,nps,cswm --observation masks --set perception.encoder=$encoder --label $encoder
-  done
-  sweep 3 blocks-sticky-5 simulator,cosmos,aligned-nps,howm --observation masks --set perception.encoder=autoencoder --label autoencoder
-}
-
-ablations() {
-  sweep 5 blocks-shifts relational --set comparisons=false --label raw-attributes
-  sweep 5 particles relational --set mechanisms=0 --label no-mechanisms
-  sweep 5 particles relational --set lasso=0 --label no-lasso
-  sweep 5 traffic relational --set jumps=false --label no-jumps
-  sweep 5 traffic relational --set habits=1 --label one-habit
-  sweep 5 traffic relational --set rehearsal=0 --label no-rehearsal
-  sweep 5 hockey relational --set experts=1 --label one-expert
-
-  # Appendix C of the COMET paper, with its figure 9.
-  sweep 5 particles comet --set form=paper --set warm_start=0 --label paper-no-warm-start
-  for horizon in 1 3 5 10; do
-    sweep 5 particles comet --set form=paper --set horizon=$horizon --label paper-horizon-$horizon
-  done
+comet-ours() {
+  sweep 5 $ADAPTING comet,nps,cswm
+  sweep 3 $ADAPTING relational
   sweep 5 particles comet --set warm_start=0 --label no-warm-start
   sweep 5 particles comet --set horizon=1 --label horizon-1
 }
 
-# Figure 10 of the COMET paper.
-large-data() {
-  sweep 3 results/particles-large-data.toml $REFERENCES
-  sweep 3 results/particles-large-data.toml comet,nps,cswm --set adapt_steps=5000
-  paper 3 results/particles-large-data.toml comet,nps,cswm --set adapt_steps=5000
-}
+cosmos-ours() { sweep 5 $FIVE_BLOCKS cosmos,aligned-nps,howm,cosmos-symbols --observation shuffled-masks; }
+
+floors() { sweep 3 blocks-floors $IMAGE_REFERENCES,relational,frame-transformer --observation pixels; }
+
+masks() { sweep 3 blocks-shifts $IMAGE_REFERENCES,relational,cosmos,transformer --observation masks; }
+
+# With 2,000 scenes the data is the task's own, which the part `shifts` has run.
+train-scenes() { sweep 5 blocks-shifts relational,transformer,cswm --grid data.train_scenes=20,80,320; }
+
+blocks() { sweep 3 blocks-sticky-5,blocks-library-5 $REFERENCES,relational,transformer,cswm; }
 
 for part in "$@"; do
   if [[ " ${PARTS[*]} " != *" $part "* || $part == *" "* ]]; then
