@@ -9,7 +9,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 PARTS=(shifts pixels comet-paper cosmos-paper comet-ours cosmos-ours floors masks train-scenes blocks)
-LEARNED=relational,comet,nps,cswm,cosmos,aligned-nps,transformer
+# From states, aligned-nps is the same model as nps, and gives the same figures.
+LEARNED=relational,comet,nps,cswm,cosmos,transformer
 REFERENCES=simulator,copy,constant-velocity
 IMAGE_REFERENCES=simulator,copy
 THREE_BLOCKS=blocks-entity-3,blocks-sticky-3,blocks-team-3
