@@ -8,6 +8,7 @@ from torch import Tensor
 
 from benchmarks.data.transfer import look_of
 from benchmarks.plugins.plugin import for_seed
+from benchmarks.runs.inputs import IMPORT
 from benchmarks.runs.request import Request
 from benchmarks.runs.target import Target
 from envgen.errors import InputError
@@ -51,7 +52,7 @@ def check_fingerprint(request: Request, home: Path, fingerprint: str) -> None:
 
 def is_from_elsewhere(run: Identity, windows: int | None, weights: Mapping[str, Any]) -> bool:
     """Whether a user's model has weights, or reads a file, and yet drew no training data."""
-    reads = any(content != WRITTEN for content in run.files.values())
+    reads = any(content != WRITTEN and not name.startswith(IMPORT) for name, content in run.files.items())
     return windows == 0 and (reads or _holds_numbers(weights))
 
 

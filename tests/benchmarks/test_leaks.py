@@ -167,3 +167,15 @@ def test_one_fold_in_a_folder_is_own_data_at_every_seed(bench):
     bench("leaderboard")
     lines = csv.DictReader(Path("site/leaderboard.csv").read_text(encoding="utf-8").splitlines())
     assert {line["seeds"] for line in lines} == {"2"}
+
+
+def test_a_module_imported_by_a_computed_name_is_no_file_of_weights(model_file, folder):
+    (folder / "net.py").write_text("SHIFT = 0")
+    body = """
+    def state_dict(self): return {}
+    def fit(self, data): pass
+    def predict(self, slots, action): return slots[:, -1] + __import__('n' + str('et')).SHIFT
+    """
+    record = benchmarks.run(model_file(body), "blocks-shifts", **SMOKE)
+    assert list(record.files) == ["import net"]
+    assert not record.trained_elsewhere
