@@ -1,7 +1,5 @@
 """`goal_success`: how often the standard planner solves a split's puzzles with the model."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -68,11 +66,7 @@ class _Beam:
     def keep(self, children: Ints) -> None:
         part, row = np.divmod(children, self._at_once)
         kept = [each[row[part == number]] for number, each in enumerate(self._children)]
-        fields = {
-            name: torch.cat([getattr(each, name) for each in kept]) for name in ("index", "history", "past")
-        }
-        self._nodes = replace(self._nodes, **fields)  # type: ignore[arg-type]
-        self._nodes = self._nodes[part.argsort(stable=True).argsort()]
+        self._nodes = Boards.joined(kept)[part.argsort(stable=True).argsort()]
 
 
 GOALS = Score(_score_goals, ("goal_success", "goal_success_open_loop"), needs=("board",), also_on_val=True)

@@ -29,6 +29,11 @@ class Boards:
         history, past = predictor.view(episodes, index), episodes.past_ids(index, predictor.history - 1)
         return cls(predictor, episodes, index, history, past)
 
+    @classmethod
+    def joined(cls, parts: list["Boards"]) -> "Boards":
+        index, history, past = zip(*((each.index, each.history, each.past) for each in parts), strict=True)
+        return replace(parts[0], index=torch.cat(index), history=torch.cat(history), past=torch.cat(past))
+
     def __len__(self) -> int:
         return len(self.index)
 
