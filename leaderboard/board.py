@@ -8,6 +8,7 @@ from pathlib import Path
 from leaderboard.claims.papers import CLAIMS
 from leaderboard.claims.verdicts import Finding, judge
 from leaderboard.errors import LeaderboardError
+from leaderboard.record import Record
 from leaderboard.records.checks import Versions
 from leaderboard.records.reading import Fault, no_records, read
 from leaderboard.selection import choose, columns, of_models, rename
@@ -89,6 +90,16 @@ def load(
     return Board(
         tables, make_overviews(tables), findings, faults, absent, columns(tables, metrics), everything
     )
+
+
+def best_published(record: Record, current: Versions) -> Row | None:
+    """The best ranked row of a learned model, in the published table that this record would join."""
+    [own] = make_rows([record], current, yours=True)
+    published = read(record.path(shipped("results")).parents[1], current).records.values()
+    tables = make_tables([own, *make_rows(published, current)], list(current.tasks))
+    table = next(table for table in tables if own in table.rows)
+    rivals = (row for row in table.rows if not (row.yours or row.reference or row.barred or row.diverged))
+    return next(rivals, None)
 
 
 def shipped(folder: str) -> Path:

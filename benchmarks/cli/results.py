@@ -164,7 +164,7 @@ def validate(results: Path) -> None:
     """Check the records in RESULTS (default: runs). Exits with 1 if any is at fault."""
     from leaderboard.records import reading
 
-    current = _current()
+    current = current_versions()
     with _input_errors():
         checked = reading.validate(results, current)
     for fault in checked.faults:
@@ -195,7 +195,7 @@ def _board(
         raise no_records(results)
     board = load(
         results or RUNS,
-        _current(),
+        current_versions(),
         published=published,
         tasks=_names(tasks),
         models=models.split(",") if _names(models) else [],
@@ -219,7 +219,7 @@ def _name_replaced_tables(board: "Board") -> None:
         click.echo(printable(f"Left out {table.title}: the task has a current table."), err=True)
 
 
-def _current() -> "Versions":
+def current_versions() -> "Versions":
     from leaderboard.records.checks import Versions
 
     return Versions(

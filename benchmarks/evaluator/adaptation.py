@@ -13,7 +13,7 @@ from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.probing import score_probe
 from benchmarks.evaluator.rollouts import STEPS, ZERO_SHOT, rollout_errors, rollout_starts
 from benchmarks.evaluator.rules import predictor_for
-from benchmarks.evaluator.score import Case, measure
+from benchmarks.evaluator.score import Case, giving, measure
 from benchmarks.evaluator.scores import Scores
 from benchmarks.model import Model
 from benchmarks.perception.base import Perception
@@ -87,12 +87,15 @@ class Adaptation:
         self.environments = {name: Environment(perception, self.each, name, held_out, seed) for name in names}
         self.scored = {name: environment.scored for name, environment in self.environments.items()}
 
-    def score(self, model: Model) -> Scores:
+    def score(self, model: Model, only: str | None = None) -> Scores:
+        """`only` names the one metric that is needed, which saves the time of the other scores."""
         scores, predictor = Scores(), predictor_for(model, PerceivedEpisodes(self.perception, "train"))
         trained = copied_state(model)
-        scores.include(measure(ON_TRAINING_ENVIRONMENTS, Case(predictor, self.val, self.budget)))
+        scores.include(
+            measure(giving(ON_TRAINING_ENVIRONMENTS, only), Case(predictor, self.val, self.budget))
+        )
         parts = {
-            name: measure(BEFORE_ADAPTING, Case(predictor, each, self.each))
+            name: measure(giving(BEFORE_ADAPTING, only), Case(predictor, each, self.each))
             for name, each in self.scored.items()
         }
         if not all("zero_shot_error" in part.metrics for part in parts.values()):
@@ -102,7 +105,7 @@ class Adaptation:
             adapted = self._score_adaptation(model, trained, each, parts[name])
             scores.unreadable = scores.unreadable or parts[name].unreadable
             case = Case(adapted, each.scored, self.each, not parts[name].unreadable)
-            parts[name].include(measure(AFTER_ADAPTING, case))
+            parts[name].include(measure(giving(AFTER_ADAPTING, only), case))
         if scores.unreadable:  # A mean over the environments that happen to be readable would flatter.
             for part in parts.values():
                 part.leave_out(("adaptation", "rollout_error"))

@@ -46,6 +46,14 @@ class Score:
     also_on_val: bool = False
     """Whether `transitions` also gives it for the training compositions, under the prefix val_."""
 
+    def has(self, metric: str) -> bool:
+        return any(fnmatchcase(metric, each) for each in self.gives)
+
+
+def giving(listed: Iterable[Score], only: str | None) -> list[Score]:
+    """Those that give this metric, or all of them."""
+    return [score for score in listed if only is None or score.has(only)]
+
 
 def measure(listed: Iterable[Score], case: Case) -> Scores:
     scores = Scores()
@@ -54,6 +62,6 @@ def measure(listed: Iterable[Score], case: Case) -> Scores:
             own = Scores()
             score.measure(case, own)
             for name in own.metrics:
-                assert any(fnmatchcase(name, each) for each in score.gives), f"{name} is not declared"
+                assert score.has(name), f"{name} is not declared"
             scores.include(own)
     return scores

@@ -96,4 +96,4 @@ def command(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def published_board():
-    return board.load(Path(__file__).parents[2] / "results", commands._current())
+    return board.load(Path(__file__).parents[2] / "results", commands.current_versions())

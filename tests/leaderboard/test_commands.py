@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.cli.results import _current, leaderboard
+from benchmarks.cli.results import current_versions, leaderboard
 from benchmarks.plugins.loading import load_plugin
 from envgen.errors import InputError
 from leaderboard.render import terminal
@@ -38,7 +38,9 @@ def test_a_damaged_record_is_named_and_the_rest_still_publish(runs, command, tmp
 
 
 def test_the_versions_read_from_the_models_source_are_those_that_runs_record():
-    assert _current().models == {name: int(load_plugin(name).version.name) for name in WORDS["models"]}
+    assert current_versions().models == {
+        name: int(load_plugin(name).version.name) for name in WORDS["models"]
+    }
 
 
 def test_validate_counts_the_records_of_a_models_earlier_version(runs, command):

@@ -9,7 +9,7 @@ import torch
 
 import benchmarks
 import envgen
-from benchmarks.cli.results import _current
+from benchmarks.cli.results import current_versions
 from benchmarks.dataset import WindowDataset
 from benchmarks.evaluator.predictor import offsets
 from benchmarks.evaluator.rules import predictor_for
@@ -103,6 +103,6 @@ def test_counts_of_scenes_give_one_curve_that_ends_at_a_record_without_the_optio
         benchmarks.run(
             "copy", "blocks-shifts", budget="smoke", split="val", settings={"data.train_scenes": scenes}
         )
-    tables = load(Path("runs"), _current()).tables
+    tables = load(Path("runs"), current_versions()).tables
     ((_, figure),) = against_option(tables, None, None)
     assert [list(line.points) for line in figure.series] == [[5, 20, 2000]]

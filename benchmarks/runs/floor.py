@@ -1,0 +1,39 @@
+"""The floor of a run: what the best model that learns nothing scores on the same data."""
+
+from dataclasses import dataclass
+
+from benchmarks.perception.episodes import PerceivedEpisodes
+from benchmarks.plugins.conformance import history_of
+from benchmarks.plugins.lifecycle import build, setup_for
+from benchmarks.plugins.loading import load_plugin
+from benchmarks.plugins.process import process_restored, using_threads
+from benchmarks.runs.plan import Plan
+from benchmarks.runs.score import evaluator_for
+from leaderboard.records.learning import TRIVIAL
+from leaderboard.statistics.intervals import merit
+
+
+@dataclass(frozen=True)
+class Floor:
+    model: str
+    metrics: dict[str, float]
+    """The headline, with the metrics that are worked out together with it."""
+
+
+def floor_of(plan: Plan, history: int) -> Floor | None:
+    """Of the trivial references that take the run's observation, and see no more than `history` frames.
+
+    None if the probe cannot read the headline from any of them.
+    """
+    run, headline, floors = plan.identity, plan.identity.headline, []
+    with process_restored(), using_threads(plan.threads):
+        perception = plan.perception()
+        evaluator, train = evaluator_for(run, perception), PerceivedEpisodes(perception, "train")
+        setup = setup_for(train, run.budget, {}, run.seed, adapts=False, journal=None, uses_symbols=False)
+        for plugin in map(load_plugin, TRIVIAL):
+            if run.observation in plugin.observations and history_of(plugin.model_type) <= history:
+                scores = evaluator.score(build(plugin.model_type, setup), only=headline.metric)
+                floors += [Floor(plugin.name, scores.metrics)] if headline.metric in scores.metrics else []
+    return max(
+        floors, key=lambda each: merit(each.metrics[headline.metric], headline.direction), default=None
+    )
