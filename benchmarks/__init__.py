@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from benchmarks.model import Action, Data, Diverged, Model, Setup, Window
     from benchmarks.runs.execute import run
     from benchmarks.runs.own_loop import training_data
+    from benchmarks.runs.published import weights
     from benchmarks.runs.show import show
     from benchmarks.runs.sweeps.schedule import sweep
     from benchmarks.runs.target import make_data
@@ -30,6 +31,7 @@ __all__ = [
     "show",
     "sweep",
     "training_data",
+    "weights",
 ]
 
 # Imported on first use, so that `bench --help` and `bench list` load no torch.
@@ -41,6 +43,7 @@ _HOMES = {
     "run": "benchmarks.runs.execute",
     "sweep": "benchmarks.runs.sweeps.schedule",
     "training_data": "benchmarks.runs.own_loop",
+    "weights": "benchmarks.runs.published",
     "ThreadedLoader": "benchmarks.dataset",
     "WindowDataset": "benchmarks.dataset",
 }

@@ -9,6 +9,7 @@ from benchmarks.cli.results import compare, leaderboard, plot, validate
 from benchmarks.cli.run import run_command
 from benchmarks.cli.show import show_command
 from benchmarks.cli.sweep import sweep_command
+from benchmarks.cli.weights import weights_command
 from envgen.command import PlainErrorGroup
 
 
@@ -19,6 +20,7 @@ from envgen.command import PlainErrorGroup
         sweep_command,
         show_command,
         data_command,
+        weights_command,
         check_model_command,
         list_command,
         leaderboard,

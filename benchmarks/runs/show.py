@@ -77,7 +77,7 @@ def show(
             perception = planned.perception()
             model_running.enter_context(planned.plugin.running())
             try:
-                predictor, scored = _as_scored(planned, perception, shift)
+                predictor, scored = as_scored(planned, perception, shift)
                 readable = _is_readable(scored, planned)
                 if puzzle is not None:
                     rows, left = puzzle_strips(predictor, scored, puzzle, readable)
@@ -98,7 +98,7 @@ def show(
     return errors
 
 
-def _as_scored(plan: Plan, perception: Perception, shift: str | None) -> tuple[Predictor, PerceivedEpisodes]:
+def as_scored(plan: Plan, perception: Perception, shift: str | None) -> tuple[Predictor, PerceivedEpisodes]:
     """The model as its last score finds it, adapted where the protocol adapts, and the scored episodes."""
     assert plan.checkpoint
     evaluator, train = evaluator_for(plan.identity, perception), PerceivedEpisodes(perception, "train")
