@@ -1,7 +1,22 @@
 """Our own model. What an object is reaches it only through comparisons with other objects.
 
 A rule that is learned as "these two are alike" or "this one ranks higher" holds for values that never met.
-The numbers in brackets are the equations of docs/models/relational.md.
+Object i has attributes a_i and a state s_i, and g_ij is its offset to j. docs/models/relational.md tells the
+method in words. Numbers in brackets, here and in layers/relations.py, name these equations:
+
+    [1] c_ij = (exp(−‖P_k a_j − P_k a_i‖²), tanh(3 (r_m(a_j) − r_m(a_i))))    4 likenesses, 2 orderings
+    [2] h_i ← h_i + update(h_i, relu(A h_i + max_j (edge(g_ij, c_ij) + B h_j))), from h_i = node(s_i)
+    [3] y_ib = Σ_e softmax(weigh_b(h_i))_e propose_e(s_i, h_i)                 habit b mixes the experts e
+    [4] cost(d) = ‖d‖² + t ‖d‖₁ with actions, where t is the share of training that is done, and else
+        cost(d) = ‖d_motion‖₁ + min(1, 4 − 4t) ‖d_jumps‖² + t ‖d_jumps‖₁
+    [5] loss = Σ_i min_b mean_steps cost(y_ib − target_i)
+    [6] loss = Σ_i min_kj mean_steps ‖f_k(s_i, s_j, g_ij) − target_i‖           mechanisms f_k compete
+    [7] p_i(z) = softmax_z gate(W relations_ij + R (a_i, a_j)), and the prediction is Σ_z p_i(z) y_i(z)
+    [8] loss = −log Σ_z p_i(z) exp(−error_i(z) / 0.05) + λ priors, with λ = √(100 / transitions)
+    [9] loss = cost(prediction − target) + [5] on remembered windows + 0.1 λ priors
+
+A choice z is a habit, or a mechanism with a partner. The priors are a group lasso on R, a weight decay, and a
+handicap on each mechanism's error.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""A change that moves a score must raise a version. After raising one, run this file to pin anew."""
+"""A change that moves a score must raise a version. After raising one, run this file to pin anew.
+
+The pins hold under torch 2.13. Torch 2.6 draws other Gumbel noise from the same seed.
+"""
 
 import json
 from pathlib import Path
