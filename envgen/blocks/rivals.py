@@ -1,4 +1,7 @@
-"""Wrong rules that are as plain as the true one. An answerable task's training refutes them."""
+"""Wrong rules that are as plain as the true one. An answerable task's training refutes them.
+
+No training data can refute a rule that makes an exception of the held-out case, so such rules are no rivals.
+"""
 
 import numpy as np
 

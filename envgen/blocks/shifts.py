@@ -78,7 +78,10 @@ class Steps(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class BlocksShift(Shift):
-    """Its split has those of `scenes` that show this shift and no other. Training scenes show none."""
+    """Its split has those of `scenes` that show this shift and no other. Training scenes show none.
+
+    The split, the column `novel`, the puzzles and the checks of `envgen verify` all follow from these fields.
+    """
 
     scenes: Scenes
     shows: Callable[[Outline, HeldOut], bool]

@@ -11,6 +11,7 @@ from envgen.hockey.game import FEATURES, Event, observe, play, recover, tick
 from envgen.hockey.tactics import Mechanism, Style
 
 # The home pair, then the away pair. Each line-up has a simple player, since no other fetches a loose puck.
+# The paper does not list its four line-ups. Ours are balanced between home and away.
 TRAINING = (
     (Style.SIMPLE, Style.DEFENSIVE, Style.SIMPLE, Style.DEFENSIVE),
     (Style.SIMPLE, Style.SHY, Style.SIMPLE, Style.SHY),

@@ -71,7 +71,11 @@ def start(luck: Floats) -> Games:
 
 
 def tick(games: Games, styles: Ints, luck: Floats) -> tuple[Games, Labels]:
-    """In STS2's order: count down, decide, skate, collide, then play the puck. `styles` is (games, 4)."""
+    """In STS2's order: count down, decide, skate, collide, then play the puck. `styles` is (games, 4).
+
+    A player whose stored timer reads 1 therefore acts. Its mechanism is the course that it chose, even if a
+    collision, the boards or a catch then overrides that course.
+    """
     games = games._replace(timer=np.maximum(games.timer - 1, 0))
     course, partner = choose_courses(games, styles)
     shoots, passes = choose_release(games)

@@ -1,4 +1,7 @@
-"""Anti-aliased discs at sub-pixel positions. Only the patch round each disc is computed."""
+"""Anti-aliased discs at sub-pixel positions. Only the patch round each disc is computed.
+
+One step's acceleration moves a disc by a fraction of a pixel, which whole pixels would hide.
+"""
 
 from math import ceil
 

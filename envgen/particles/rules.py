@@ -14,6 +14,7 @@ from envgen.domain import Bools, Floats, Ints
 
 HALF_WIDTH = 1.0
 COLORS = ("red", "blue", "green")
+"""With red and blue alone, the third training environment would be the same as the fifth."""
 RED, BLUE, GREEN = range(len(COLORS))
 CONDITIONS = ("close", "same color", "opposite color", *(f"is {color}" for color in COLORS), "else")
 MECHANISMS = ("straight", "repulsion", "attraction", "spring", "spiral")
@@ -80,7 +81,10 @@ def has_bounced(motion: Floats) -> Bools:
 
 
 def choose(rules: Sequence[str], distance: Floats, color: Ints, constants: Constants) -> tuple[Ints, Ints]:
-    """Each particle's first matching rule: its mechanism, and the nearest partner that it matches."""
+    """Each particle's first matching rule: its mechanism, and the nearest partner that it matches.
+
+    Partners need not be mutual, so momentum is not conserved.
+    """
     others = ~np.eye(color.shape[1], dtype=bool)
     mechanism, partner = np.zeros((2, *color.shape), np.int64)
     for rule in reversed(rules):

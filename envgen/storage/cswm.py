@@ -62,6 +62,7 @@ def _write_split(
     has_actions = "action_id" in data.column_names(split)
     frame = (3, data.spec["size"], data.spec["size"])
     # The loader numbers the groups in the order in which it meets them, which would else be 0, 1, 10, 11.
+    # h5py before 3.12 gives that order anyway, which changes no episode's content.
     with new_file(path, track_order=True) as file:
         file.attrs["metadata"] = json.dumps(
             {"format_version": FORMAT_VERSION, "export": "cswm", "split": split}

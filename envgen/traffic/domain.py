@@ -10,7 +10,10 @@ from envgen.traffic.scenarios import ENVIRONMENTS, Scenarios, sample
 from envgen.traffic.spec import CarlaServer, TrafficSpec
 
 RECORDED_VERSION = 3
-"""Versions 2 and 3 changed only recordings, so built-in data is version 1. The next change to either is 4."""
+"""Versions 2 and 3 changed only recordings, so built-in data is version 1. The next change to either is 4.
+
+In version 1, CARLA's Traffic Manager drove the cars, and the labels were inferred from their motion. Version
+2 differs from 3 only in that its pictures may show the town's parked cars."""
 
 
 class Traffic(Domain[TrafficSpec]):

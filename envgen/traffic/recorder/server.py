@@ -69,6 +69,8 @@ def borrowed(server: CarlaServer) -> Iterator[Session]:
             loaded = world.get_map().name.endswith(TOWN)
             world = client.reload_world(False) if loaded else client.load_world(TOWN, False)
             # The instance camera gives parked cars the class of ours, and no mask or state accounts for them.
+            # After some other layers are unloaded, a server is reported to crash when the next client
+            # connects (https://github.com/carla-simulator/carla/issues/8325).
             parked = carla.MapLayer.ParkedVehicles
             stack.callback(undo, "put the parked cars back", world.load_map_layer, parked)
             world.unload_map_layer(parked)
