@@ -22,7 +22,8 @@ class WindowDataset(Dataset[dict[str, Tensor]]):
     """Every run of `frames` consecutive frames that lies within one episode.
 
     An item maps column names to tensors in the stored types. Columns of frames have `frames` rows; those of
-    transitions (`action`, `action_id`, `mechanism`, `context`, `event`) have the `frames - 1` between them.
+    transitions (`action`, `action_id`, `mechanism`, `context`, `event`, `novel`) have the `frames - 1`
+    between them.
     By default there are no labels, only states, actions and images.
     """
 

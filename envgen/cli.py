@@ -72,7 +72,7 @@ def inspect(folder: Path, as_json: bool) -> None:
 @main.command()
 @click.argument("folder", type=PATH, metavar="DIR")
 @click.option("--out", type=PATH, metavar="FILE", default="preview.png", help="A .png sheet or a .gif.")
-@click.option("--split", help="The split to show.  [default: train and eval]")
+@click.option("--split", help="The split to show.  [default: train and every held-out split]")
 @click.option("--episodes", default=3, help="Episodes of each split.")
 @click.option("--frames", type=int, help="Frames of each episode.  [default: 8 on a sheet, 200 in a GIF]")
 @click.option("--force", is_flag=True, help="Replace --out even if it is not an earlier preview.")

@@ -22,9 +22,9 @@ def best_action(model, now, goal, actions, steps):
 
 
 def main(checkpoint, split="val", puzzles=50):
-    # The environment's seed picks the fold. This is the fold of a run with seed 0.
-    env = gymnasium.make("envgen.gym:compworld/BlocksGoal-v0", split=split, seed=0)
     model, solved = benchmarks.load_model(checkpoint), 0
+    # Another fold would hold out things that this model was trained on.
+    env = gymnasium.make("envgen.gym:compworld/BlocksGoal-v0", split=split, seed=model.data_seed)
     for puzzle in range(int(puzzles)):
         pixels, info = env.reset(options={"puzzle": puzzle})
         now, goal = model.observe(pixels, info["state"]), model.observe(info["goal"], info["goal_state"])

@@ -43,6 +43,8 @@ class TrainedModel:
                 f"{plan.checkpoint.path} is of {plan.identity.task}. Only blocks has an environment."
             )
         self._plugin = plan.plugin
+        self.data_seed: int = plan.target.domain.spec.seed
+        """The seed of the data that it was trained on, which decides what is held out."""
         with using_threads(plan.threads):
             self._perception = plan.perception()
             train = PerceivedEpisodes(self._perception, "train")

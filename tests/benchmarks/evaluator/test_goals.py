@@ -112,6 +112,11 @@ def test_a_model_from_pixels_sees_the_picture_that_it_is_given(folder):
     assert model.distance(model.predict(black, [0]), white) == pytest.approx([(3 * 64 * 64) ** 0.5])
 
 
+def test_a_loaded_model_names_the_fold_that_it_was_trained_on(folder):
+    record = benchmarks.run("copy", "blocks-shifts", budget="smoke", seed=6)
+    assert benchmarks.load_model(weights(record)).data_seed == 1
+
+
 def test_the_examples_planner_solves_puzzles_with_the_true_rules(folder, capsys):
     example = runpy.run_path(str(Path(__file__).parents[3] / "examples/own_planner.py"))
     for model in ("simulator", "copy"):
