@@ -87,13 +87,20 @@ class Setup:
     _journal: _Journal | None = field(default=None, repr=False, compare=False)
 
     def log(self, step: int, **values: SupportsFloat) -> None:
-        """Add a point to each of the named training curves. The record keeps those from `fit`, thinned."""
+        """Add a point to each of the named training curves. The record keeps those from `fit`, thinned.
+
+        A value is a number or a tensor of one number. One that is not finite is left out.
+        """
         if self._journal:
             self._journal.log(step, values)
 
     @property
     def scratch(self) -> Path | None:
-        """A folder that outlives a killed run, for resuming. It is None outside a run."""
+        """A folder that outlives a killed run, for resuming. It is None outside a run.
+
+        It is removed once the record is saved. A kill can come at any time, so write each file under another
+        name and then rename it.
+        """
         return self._journal.scratch() if self._journal else None
 
     def to_state(self, slots: Array) -> Array:
@@ -186,7 +193,12 @@ class Model(Protocol):
     def adapt(self, data: Data) -> None: ...
 
     def predict(self, slots: Tensor, action: Action | None) -> Tensor:
-        """(batch, history, objects, features) → the next slots, (batch, objects, features)."""
+        """(batch, history, objects, features) → the next slots, (batch, objects, features).
+
+        It runs without gradients. Batches vary in size, because none holds two frames of one episode: one
+        would be the other's answer. From pixels with 6 channels, a predicted picture is the current frame and
+        then the next.
+        """
 
     def state_dict(self) -> dict[str, Any]: ...
 

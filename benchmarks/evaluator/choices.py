@@ -58,7 +58,8 @@ def candidates(moved: Tensor, acted: Tensor) -> Tensor:
     """Which blocks move on each board, (n, boards, objects), from two (n, objects). The true board is first.
 
     Those nearest to the true one follow. The unchanged board is always among them, and so is the one on which
-    the acted block alone moves.
+    the acted block alone moves. Illegal boards count too, or a model that walks through walls would be read
+    as standing still.
     """
     boards = moved[:, None] ^ _changes(moved.shape[1])
     needed = ~boards.any(-1) | (boards == acted[:, None]).all(-1)

@@ -1,4 +1,8 @@
-"""Scores for a model that shows its mechanisms: disentanglement and the oracle rollout (COMET Figs. 3, 4)."""
+"""Scores for a model that shows its mechanisms: disentanglement and the oracle rollout (COMET Figs. 3, 4).
+
+Picks go by motion alone, so they cannot tell apart true mechanisms that give the same motion, as cruising and
+standing do. A model falls below the floor if it spreads the commonest true mechanism over several of its own.
+"""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""Hits@1, MRR and Eq.MRR: how each prediction ranks its own target among all the targets."""
+"""Hits@1, MRR and Eq.MRR: how each prediction ranks its own target among all the targets.
+
+Eq.MRR skips the pairs that a lower bound rules out, and solves the rest by dynamic programming. Repeated
+targets count as ties here, so the evaluator drops them first.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

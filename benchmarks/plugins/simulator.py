@@ -12,7 +12,7 @@ from envgen.errors import InputError
 
 
 class Simulator(nn.Module):
-    """The ceiling: the domain's true rules."""
+    """The ceiling: the domain's true rules. A CARLA recording of generator version 1 did not follow them."""
 
     version = 1
     observations = ("state", "masks", "shuffled-masks", "sam", "pixels")

@@ -1,4 +1,8 @@
-"""A model's version: the one that its class declares, or else a hash of the user's code that it loads."""
+"""A model's version: the one that its class declares, or else a hash of the user's code that it loads.
+
+The user's code is every module outside the standard library, other installed packages and CompWorld. A class
+that is passed as an object is also hashed as it stands in memory, so its version differs from that by name.
+"""
 
 import hashlib
 import sys

@@ -1,4 +1,8 @@
-"""The encoder for objects that move freely: a sub-pixel centroid, its change, and a code of the look."""
+"""The encoder for objects that move freely: a sub-pixel centroid, its change, and a code of the look.
+
+The code is that of the object's kind, so it does not flicker between frames. An object that touches another,
+or the frame's edge, is located by fitting the kinds' templates to its visible part.
+"""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,7 @@
-"""`--observation sam`: frames whose masks come from Segment Anything, cached one at a time."""
+"""`--observation sam`: frames whose masks come from Segment Anything, cached one at a time.
+
+An encoder learns from these masks alone. The true ones only tell the evaluator which slot is which object.
+"""
 
 import io
 import logging
