@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import re
 import shlex
@@ -17,6 +18,7 @@ from benchmarks.perception.episodes import PerceivedEpisodes
 from benchmarks.perception.state import State
 from benchmarks.tasks import TASKS
 from leaderboard.record import Record
+from leaderboard.records.metrics import METRICS
 
 ROOT = Path(__file__).parents[2]
 
@@ -109,3 +111,19 @@ def test_every_option_task_and_field_is_documented(name, commands, more):
     options = [each.opts[0] for command in commands for each in main.commands[command].params]
     names = [*(option for option in options if option.startswith("--")), *more]
     assert [each for each in names if not re.search(f"`{each}[` ]", page(name))] == []
+
+
+def test_every_member_of_the_models_interface_is_documented():
+    members = [
+        field.name for each in (benchmarks.Setup, benchmarks.Window) for field in dataclasses.fields(each)
+    ]
+    members += [*vars(benchmarks.Setup), *vars(benchmarks.Data), *benchmarks.Data.__annotations__]
+    public = [name for name in members if not name.startswith("_")]
+    assert [name for name in public if not re.search(rf"[`.]{name}\b", page("your-model.md"))] == []
+
+
+def test_every_metric_is_documented():
+    """An event's scores, the planning controls and the scores on `val` are documented by their pattern."""
+    by_pattern = re.compile("val_.*|choice_accuracy_.*|.*_(copy|random)")
+    named = [name for name in METRICS if not by_pattern.fullmatch(name)]
+    assert [name for name in named if f"`{name}`" not in page("metrics.md")] == []

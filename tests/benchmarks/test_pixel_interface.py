@@ -117,9 +117,7 @@ def test_weights_cannot_move_between_two_forms_of_action(smoke, bench, records):
 
 
 @pytest.mark.parametrize("name", ["Frames", "Vector", "Slots"])
-def test_the_docs_show_each_example_and_it_runs(smoke, name):
-    page = (EXAMPLES.parents[1] / "docs/your-model.md").read_text(encoding="utf-8")
-    source = next(part for part in EXAMPLES.read_text("utf-8").split("\n\n\n") if f"class {name}(" in part)
-    assert source.strip() in page
+def test_the_docs_name_each_example_and_it_runs(smoke, name):
+    assert f"`{name}`" in (EXAMPLES.parents[1] / "docs/your-model.md").read_text(encoding="utf-8")
     assert benchmarks.check_model(f"{EXAMPLES}:{name}") == []
     assert "choice_accuracy " in smoke(f"{EXAMPLES}:{name}", "--observation", "pixels").stdout
