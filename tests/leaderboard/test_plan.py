@@ -12,6 +12,7 @@ from benchmarks.cli.sweep import sweep_command
 from benchmarks.runs.request import Request
 from benchmarks.runs.sweeps.combinations import combinations
 from leaderboard.claims.papers import CLAIMS
+from leaderboard.render.glossary import WORDS
 
 ROOT = Path(__file__).parents[2]
 
@@ -52,6 +53,21 @@ def test_the_plan_has_the_rows_that_each_claim_compares_in_both_forms(plan):
             for task, side in product(tasks, sides):
                 rows = {(task, side.model, side.label(form), each) for each in claim.observations}
                 assert rows & planned, rows
+
+
+def test_each_of_our_published_rows_keeps_to_the_plan_and_stands_once(plan, published_board):
+    planned = {
+        (task, model, sweep["label"], sweep["observation"] or "state"): len(sweep["seeds"].split(","))
+        for sweep in sweeps(plan)
+        for task, model in product(sweep["tasks"].split(","), sweep["models"].split(","))
+    }
+    rows = [row for table in published_board.tables for row in table.rows]
+    rows = [row for row in rows if row.first.model in WORDS["models"]]
+    names = [(row.first.task, row.first.model, row.first.label, row.first.observation) for row in rows]
+    assert len({(name, str(row.first.data_options)) for name, row in zip(names, rows, strict=True)}) == len(rows)
+    for name, row in zip(names, rows, strict=True):
+        seeds = [record.seed for record in row.records]
+        assert seeds == list(range(planned[name]))[: len(seeds)], name
 
 
 def test_the_label_paper_goes_with_the_papers_form_alone(plan):

@@ -1,37 +1,70 @@
-"""Every figure in the README's table is what the published records give."""
+"""Every figure in the README's tables is what the published records give. Run this file to write them anew."""
 
 import re
 from pathlib import Path
 
-from leaderboard.render.lead import shift_tables
-from leaderboard.render.notation import figure
+from benchmarks.cli.results import current_versions
+from leaderboard.board import load
+from leaderboard.render.notation import GAP, figure
 from leaderboard.render.remarks import mark
 
 ROOT = Path(__file__).parents[2]
-README = (ROOT / "README.md").read_text(encoding="utf-8")
+README = ROOT / "README.md"
 SHIFTS = ("pair", "color", "weight", "two-pairs", "triple", "crowd")
+RESULTS = re.compile(r"^\| model \|.*\n(?:\|.*\n)+", re.MULTILINE)
 
 
-def by_model(table):
-    return {row.first.model: row for row in table.rows}
+def rows_of(board, task, observation):
+    """By model, each with its table. A current table has the last word."""
+    return {
+        row.first.model: (table, row)
+        for table in sorted(board.tables, key=lambda table: not table.earlier)
+        if table.official and (table.first.task, table.first.observation) == (task, observation)
+        for row in table.rows
+        if not row.first.label
+    }
 
 
-def table_lines(board):
-    blocks, particles = shift_tables(board.tables)
-    columns = ["val_event_accuracy", *(blocks.shifts(blocks.headline)[shift] for shift in SHIFTS)]
-    yield f"| model | training | {' | '.join(SHIFTS)} | `blocks-shifts` ↑ | `particles-shifts` ↓ |"
-    yield "| --- |" + " ---: |" * (len(columns) + 2)
-    for row in sorted(blocks.rows, key=lambda row: (row.short_of_mastery, row.reference)):
-        cells = [f"{row.scores[name].mean:.2f}" for name in columns]
-        for table in (blocks, particles):
-            own = by_model(table)[row.first.model]
-            assert len(own.finished) == 5
-            text = figure(own.scores[table.headline], ".3f")
-            cells.append(f"**{text}**" if own in table.best else text + mark(own))
-        yield f"| `{row.first.model}` | {' | '.join(cells)} |"
+def mean(row, metric):
+    return f"{row.scores[metric].mean:.2f}" if metric in row.scores else GAP
 
 
-def test_the_table_holds_the_published_figures(published_board):
-    assert re.search(r"^\| model \|.*\n(?:\|.*\n)+", README, re.MULTILINE)[0].splitlines() == list(
-        table_lines(published_board)
-    )
+def headline(table, row):
+    text = figure(row.scores[table.headline], ".3f")
+    is_earlier = row.earlier or row.earlier_model
+    return (f"**{text}**" if row in table.best else text + mark(row)) + " ‡" * is_earlier
+
+
+def results(board, observation, other_task, arrow):
+    blocks, other = (rows_of(board, task, observation) for task in ("blocks-shifts", other_task))
+    head = ["model", "training", *SHIFTS, "`blocks-shifts` ↑", "goals ↑"]
+    lines = [head + [f"`{other_task}` {arrow}"] * bool(other)]
+    lines.append(["---"] + ["---:"] * (len(lines[0]) - 1))
+    for model, (table, row) in sorted(blocks.items(), key=lambda each: each[1][1].reference):
+        metrics = [f"val_{table.headline}", *map(table.shifts(table.headline).get, SHIFTS)]
+        cells = [f"`{model}`", *(mean(row, each) for each in metrics), headline(table, row)]
+        cells.append(mean(row, "goal_success_open_loop"))
+        lines.append(cells + [headline(*other[model]) if model in other else GAP] * bool(other))
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def tables(board):
+    return [results(board, "state", "particles-shifts", "↓"), results(board, "pixels", "blocks-floors", "↑")]
+
+
+def test_the_tables_hold_the_published_figures(published_board):
+    assert RESULTS.findall(README.read_text(encoding="utf-8")) == tables(published_board)
+
+
+def test_our_lead_on_particles_is_given_with_and_without_bounces(published_board):
+    rows = rows_of(published_board, "particles-shifts", "state").values()
+    learned = {row.first.model: row for _, row in rows if not row.reference}
+    ours, text = learned.pop("relational"), " ".join(README.read_text(encoding="utf-8").split())
+    for metric in ("adaptation_error", "adaptation_error_all_events"):
+        best = min(row.scores[metric].mean for row in learned.values())
+        assert f"{ours.scores[metric].mean:.3f} against {best:.3f}" in text
+
+
+if __name__ == "__main__":
+    fresh = iter(tables(load(ROOT / "results", current_versions())))
+    README.write_text(RESULTS.sub(lambda _: next(fresh), README.read_text(encoding="utf-8")), encoding="utf-8")
