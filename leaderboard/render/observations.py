@@ -2,49 +2,57 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from leaderboard.render import remarks
-from leaderboard.render.grids import Cell, Grid, score_cell
+from leaderboard.render.grids import Cell, Grid, marked, score_cell
 from leaderboard.render.notation import GAP, notation
 from leaderboard.statistics.overview import Overview
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
 
 METRIC = "choice_accuracy"
-ALWAYS, OTHERS = ("state", "masks", "pixels"), ("shuffled-masks", "sam")
+OBSERVATIONS = ("state", "masks", "shuffled-masks", "sam", "pixels")
 CAPTION = (
     "choice_accuracy ↑ is how often, of up to 32 next boards, the true one is nearest to the prediction in "
     "the model's own space. It forgives a blurred or imprecise prediction. With state a model is given each "
     "block's true features, with masks a slot made from each block's masked image, and with pixels only "
-    "whole frames. Labelled variants are left out, and a dash has not been scored."
+    "whole frames. Only the learned models that were run from several observations are listed, without their "
+    "labelled variants. A dash has not been scored."
 )
 
 
 def side_by_side(overviews: Iterable[Overview]) -> Grid | None:
-    """A line for each task and model, the best first. None if no record has the score."""
-    cells: dict[tuple[str, str, str], dict[str, Cell]] = defaultdict(dict)
-    leaked = set()
-    tables = [table for overview in overviews for table in overview.tables if not table.earlier]
-    for table in tables:
+    """A line for each task and learned model that has the score from several observations, the best first."""
+    found: dict[tuple[str, str, str], dict[str, tuple[Table, Row]]] = defaultdict(dict)
+    for table in (table for overview in overviews for table in overview.tables if not table.earlier):
         task = table.task if table.first.budget == "cpu" else f"{table.task} · {table.first.budget}"
         for row in table.rows:
-            if score := row.scores.get(METRIC):
-                cell = score_cell(table, row, METRIC, notation(METRIC, [score]), with_seeds=True)
-                cells[task, row.entrant, row.title][table.first.observation] = Cell(
-                    cell.text + remarks.mark(row), cell.value, False, cell.detail
-                )
-                if row.leak:
-                    leaked.add((task, row.entrant, row.title))
-    if not cells:
+            if METRIC in row.scores and not row.reference:
+                found[task, row.entrant, row.title][table.first.observation] = table, row
+    lines = {key: line for key, line in found.items() if len(line) > 1}
+    if not lines:
         return None
-    shown = [*ALWAYS, *(name for name in OTHERS if any(name in line for line in cells.values()))]
-    tasks = list(dict.fromkeys(task for task, _, _ in cells))
+    shown = [name for name in OBSERVATIONS if any(name in line for line in lines.values())]
+    tasks = list(dict.fromkeys(task for task, _, _ in lines))
+    rows = {key: [row for _, row in line.values()] for key, line in lines.items()}
 
     def order(key: tuple[str, str, str]) -> tuple[int, bool, float]:
-        return tasks.index(key[0]), key in leaked, -max(cell.value or 0 for cell in cells[key].values())
+        leaked = any(row.leak for row in rows[key])
+        return tasks.index(key[0]), leaked, -max(row.scores[METRIC].mean for row in rows[key])
 
     body = [
-        [Cell(key[0]), Cell(key[2]), *(cells[key].get(name, Cell(GAP)) for name in shown)]
-        for key in sorted(cells, key=order)
+        [
+            Cell(key[0]),
+            Cell(key[2]),
+            *(_cell(*lines[key][name]) if name in lines[key] else Cell(GAP) for name in shown),
+        ]
+        for key in sorted(lines, key=order)
     ]
-    rows = [row for table in tables for row in table.rows if METRIC in row.scores]
-    caption = " ".join([CAPTION, *remarks.on_rows(rows)])
+    caption = " ".join([CAPTION, *remarks.on_rows([row for each in rows.values() for row in each])])
     return Grid("From states, masks and pixels", caption, ["task", "model", *shown], body)
+
+
+def _cell(table: Table, row: Row) -> Cell:
+    cell = score_cell(table, row, METRIC, notation(METRIC, [row.scores[METRIC]]), with_seeds=True)
+    return replace(marked(cell, row), best=False)

@@ -5,16 +5,18 @@ from leaderboard.render.publish import publish
 CHOICE = {"metric": "choice_accuracy", "direction": "higher"}
 
 
-def test_one_table_sets_the_observations_side_by_side(runs, tmp_path):
+def test_the_learned_models_with_several_observations_stand_side_by_side(runs, tmp_path):
     runs.add("cswm", [0.7], metric="choice_accuracy")
     runs.add("cswm", [0.6], metric="choice_accuracy", observation="masks")
     runs.add("cswm", [0.1], metric="choice_accuracy", observation="masks", label="variant")
     runs.add("jepa", [0.9], metric="choice_accuracy", observation="pixels", headline=CHOICE)
     runs.add("nps", [0.8])
+    for observation in ("state", "masks"):
+        runs.add("copy", [0.4], metric="choice_accuracy", observation=observation)
     grid = side_by_side(runs.board().overviews)
-    assert grid.head == ["task", "model", "state", "masks", "pixels"]
+    assert grid.head == ["task", "model", "state", "masks"]
     lines = [(line[1].text, *(cell.value for cell in line[2:])) for line in grid.body]
-    assert lines == [("jepa", None, None, 0.9), ("cswm", 0.7, 0.6, None)]
+    assert lines == [("cswm", 0.7, 0.6)]
     publish(runs.board(), tmp_path / "site")
     for name in ("index.html", "leaderboard.md", "leaderboard.tex"):
         assert grid.title in (tmp_path / "site" / name).read_text(encoding="utf-8")
