@@ -118,14 +118,14 @@ def test_a_table_downloads_with_no_formula(page):
         saved(page, page.locator("article.task", has_text="sticky-5"), "Download CSV").splitlines()
     )
     assert (head[:4], row[:4]) == (
-        ["rank", "model", "seeds", "event_accuracy ↑"],
+        ["rank", "model", "seeds", "event_accuracy"],
         ["–", "'=comet", "1", "0.500"],
     )
 
 
 def test_a_downloaded_mean_and_its_interval_are_two_numbers(page):
     head, best, *_ = csv.reader(saved(page, hockey(page), "Download CSV").splitlines())
-    assert (head[3:5], best[3:5]) == (["adaptation_error ↓", "±"], ["2.000", "0.000"])
+    assert (head[3:5], best[3:5]) == (["adaptation_error", "adaptation_error_margin"], ["2.000", "0.000"])
 
 
 def test_a_figure_downloads_with_its_colours_title_and_legend(page):

@@ -5,11 +5,13 @@ function asCsv(table) {
   const figure = (cell) => "value" in cell.dataset && cell.textContent.match(/^(\S+)(?: ± (\S+))?/);
   const split = rows[0].map((_, column) => rows.some((row) => figure(row[column])?.[2]));
   const fields = (cell, column) => {
-    const text = cell.textContent.trim();
+    const head = cell.matches("thead th");
+    // A column's name loses its arrow and its dots, so that a script can spell it in ASCII.
+    const text = cell.textContent.trim().replace(head ? / [↑↓·]/g : "", "");
     // A leading apostrophe stops a spreadsheet from reading a name as a formula.
     const inert = /^[=+\-@]/.test(text) && !figure(cell) ? `'${text}` : text;
     if (!split[column]) return [inert];
-    return figure(cell) ? [figure(cell)[1], figure(cell)[2] ?? ""] : [inert, cell.matches("th") ? "±" : ""];
+    return figure(cell) ? [figure(cell)[1], figure(cell)[2] ?? ""] : [inert, head ? `${inert}_margin` : ""];
   };
   const line = (row) => row.flatMap(fields).map((text) => `"${text.replaceAll('"', '""')}"`);
   return "\ufeff" + rows.map((row) => line(row).join(",") + "\n").join("");
