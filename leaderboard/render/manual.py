@@ -14,6 +14,12 @@ from markupsafe import Markup
 from leaderboard.board import shipped
 
 README = "README.md"
+TABLE = (
+    '<div class="sheet"><p class="cue">Scroll sideways for more →</p>'
+    '<div class="scroll" tabindex="0"><table>',
+    "</table></div></div>",
+)
+"""What stands around a table, so that one that is wider than the screen scrolls and says so."""
 
 
 def inlined(picture: Path) -> str:
@@ -28,9 +34,11 @@ def anchor(page: str, heading: str = "") -> str:
 
 @cache
 def pages() -> dict[str, Markup]:
-    """Each page's HTML by its anchor, with the README first."""
+    """Each page's HTML by its anchor."""
     root, parser = shipped(""), MarkdownIt("commonmark", {"html": False}).enable("table")
-    names = [README, *sorted(path.relative_to(root).as_posix() for path in (root / "docs").rglob("*.md"))]
+    parser.add_render_rule("table_open", lambda *_: TABLE[0])
+    parser.add_render_rule("table_close", lambda *_: TABLE[1])
+    names = _in_order(root)
     rendered = {}
     for name in names:
         tokens = parser.parse((root / name).read_text(encoding="utf-8"))
@@ -43,6 +51,13 @@ def pages() -> dict[str, Markup]:
                 _relink(child, name, names)
         rendered[anchor(name)] = Markup(parser.renderer.render(tokens, parser.options, {}))
     return rendered
+
+
+def _in_order(root: Path) -> list[str]:
+    """The README, the pages in the order of its section "Manual", and then those that it does not link to."""
+    section = (root / README).read_text(encoding="utf-8").partition("\n## Manual\n")[2].partition("\n## ")[0]
+    every = sorted(path.relative_to(root).as_posix() for path in (root / "docs").rglob("*.md"))
+    return list(dict.fromkeys([README, *re.findall(r"]\((docs/[^)#]+\.md)", section), *every]))
 
 
 def _relink(token: Token, page: str, known: list[str]) -> None:
