@@ -183,6 +183,7 @@ class Finding:
 
 
 def judge(claim: Claim, tables: Sequence[Table]) -> Finding:
+    """Of two settings with equally complete records, the one closer to the paper's set-up decides."""
     usable = [
         table
         for table in tables

@@ -36,7 +36,11 @@ SEED_COLUMNS = (
 
 
 def as_csv(tables: Iterable[Table]) -> str:
-    """One line for each row and metric."""
+    """One line for each row and metric.
+
+    `samples` is the smallest count of any seed, `mastered` is empty where mastery is not asked for, and
+    `overrides` is JSON.
+    """
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(COLUMNS)

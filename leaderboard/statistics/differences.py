@@ -1,4 +1,8 @@
-"""Whether one row is better than another: a t test, with a margin under which no difference matters."""
+"""Whether one row is better than another: a t test, with a margin under which no difference matters.
+
+A seed is one sample, because the episodes that one trained model is scored on are not independent evidence
+about a method.
+"""
 
 import math
 from collections.abc import Mapping

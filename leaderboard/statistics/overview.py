@@ -1,4 +1,7 @@
-"""Every model against every task, for one observation and budget."""
+"""Every model against every task, for one observation and budget.
+
+A model is shown by its representative row, which is chosen without looking at any score.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
