@@ -5,13 +5,15 @@ from leaderboard.records.metrics import VAL
 
 TRIVIAL = ("copy", "constant-velocity", "constant-acceleration")
 """The references that a model must beat before a verdict may rest on it."""
+REFERENCES = ("simulator", *TRIVIAL, "no-interaction")
+"""The built-in models that learn nothing."""
 MASTERY = 0.9
 """The accuracy on the training compositions from which a model has mastered them."""
 
 
 def is_reference(record: Record) -> bool:
     """Whether its model learns nothing."""
-    return record.ceiling or record.model in (*TRIVIAL, "simulator", "no-interaction")
+    return record.ceiling or record.model in REFERENCES
 
 
 def mastery_metric(record: Record) -> str | None:

@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from leaderboard.render.figures import Figure, pens
+from leaderboard.render.figures import Figure
 from leaderboard.render.notation import figure as written
 from leaderboard.render.notation import notation
+from leaderboard.render.pens import Pen
 
 LEFT, BELOW = 46, 36
 """The room for the axes' labels."""
@@ -27,7 +28,7 @@ class Line:
     name: str
     legend: str
     reference: bool
-    pen: int
+    pen: Pen
     points: list[Point]
 
     @property
@@ -60,7 +61,7 @@ def chart(figure: Figure) -> Chart:
 
     learned = [each for each in figure.series if not each.reference] or figure.series
     form = notation(figure.metric, (score for each in learned for score in each.points.values()))
-    lines, pen = [], pens(figure.series)
+    lines = []
     for each in figure.series:
         steps = list(each.points)
         kept = steps if figure.categories else steps[:-1][:: math.ceil(len(steps) / MOST_POINTS)] + steps[-1:]
@@ -70,6 +71,8 @@ def chart(figure: Figure) -> Chart:
             ends = (y(score.mean - score.margin), y(score.mean + score.margin)) if score.margin else None
             name = figure.categories[int(step)] if figure.categories else f"{step:,}"
             points.append(Point(x(figure.x(each, step)), y(score.mean), ends, name, written(score, form)))
-        lines.append(Line(each.name, figure.legend(each), each.reference, pen[each.name], points))
+        lines.append(
+            Line(each.name, figure.legend(each), each.reference, figure.pens.of(each.subject), points)
+        )
     x_ticks = [(x(step), text) for step, text in figure.x_ticks.items()]
     return Chart(figure, width, height, lines, x_ticks, [(y(at), f"{at:.4g}") for at in figure.y_axis.ticks])

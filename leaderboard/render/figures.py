@@ -4,38 +4,29 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
 
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from leaderboard.records import metrics
-from leaderboard.render.glossary import WORDS
+from leaderboard.render.pens import Pens, Subject, subject
 from leaderboard.statistics.intervals import Estimate
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
 
-MOST_ROWS = 16
-"""A figure shows a table's first rows only, since more lines cannot be told apart."""
 LOG_RATIO = 20
 """Where the largest figure is so many times the smallest, an axis is logarithmic."""
 TRAINING = "training"
 """Stands before the shifts, for the score on new episodes of the training compositions."""
-COLOURS = (
-    *("#2f6fde", "#e8710a", "#1a9e5c", "#d93045", "#c9a400", "#9256d9"),
-    *("#e060b0", "#7fb21a", "#12a5b8", "#96643c", "#0b6b6b", "#8aa4f0"),
-)
-"""One for each built-in model that learns, in the glossary's order."""
 QUANTITIES = {"adaptation": "error after adapting"}
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
     name: str
+    subject: Subject
     points: Mapping[float, Estimate]
     reference: bool = False
     """Set on a model that learns nothing, and on a control."""
-    pen: int | None = None
-    """A built-in model's own colour, which it has in every figure."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +61,7 @@ class Figure:
     log_x: bool = False
     whole_intervals: bool = False
     """Whether the scale makes room for every interval, however wide."""
+    pens: Pens = field(default_factory=Pens)
 
     @property
     def title(self) -> str:
@@ -128,7 +120,7 @@ class Figure:
 
 
 def curves(table: Table) -> list[Figure]:
-    rows = table.rows[:MOST_ROWS]
+    rows = table.rows
     names = {
         name for row in rows for record in row.finished for name, curve in record.curves.items() if curve
     }
@@ -138,13 +130,15 @@ def curves(table: Table) -> list[Figure]:
         lines = [series(row, curve) for row in rows if (curve := row.curve(name))]
         for other, (of, title) in controls.items():
             if of == name and (control := next(filter(None, (row.curve(other) for row in rows)), None)):
-                lines.append(Series(f"({title})", dict(control.items()), reference=True))
+                lines.append(
+                    Series(f"({title})", Subject(f"({title})"), dict(control.items()), reference=True)
+                )
         drawn.append(Figure(name, metrics.declared(name).axis, lines, log_x=name == "adaptation"))
     return drawn
 
 
 def training(table: Table) -> list[Figure]:
-    rows = table.rows[:MOST_ROWS]
+    rows = table.rows
     records = [record for row in rows for record in row.finished]
     names = sorted({name for record in records for name, curve in record.training.curves.items() if curve})
     return [
@@ -164,7 +158,7 @@ def shifts(table: Table, metric: str) -> Figure | None:
         series(
             row, {place: row.scores[name] for place, name in enumerate(named.values()) if name in row.scores}
         )
-        for row in table.rows[:MOST_ROWS]
+        for row in table.rows
     ]
     lines = [line for line in lines if line.points]
     return Figure(metric, "shift", lines, list(named)) if lines else None
@@ -172,20 +166,7 @@ def shifts(table: Table, metric: str) -> Figure | None:
 
 def series(row: Row, points: Mapping[int, Estimate]) -> Series:
     name = f"{row.name} ({row.seeds} seeds)" if row.diverged else row.name
-    models = list(WORDS["models"])
-    own = row.entrant in models and not (row.tag or row.overrides or row.marks or row.ambiguous)
-    return Series(name, dict(points.items()), row.reference, models.index(row.entrant) if own else None)
-
-
-def pens(lines: Iterable[Series]) -> dict[str, int]:
-    """A number for each name. Learned models count through COLOURS, and references count apart from them."""
-    named = {each.name: each for each in lines}
-    taken = {each.pen for each in named.values() if not each.reference}
-    free, references = (pen for pen in count() if pen not in taken), count()
-    return {
-        name: next(references) if each.reference else next(free) if each.pen is None else each.pen
-        for name, each in named.items()
-    }
+    return Series(name, subject(row), dict(points.items()), row.reference)
 
 
 def _means(lines: Iterable[Series]) -> list[float]:

@@ -81,6 +81,20 @@ def shift_grid(table: Table) -> Grid | None:
     return replace(grid, head=[*grid.head[:2], *(shift + ARROWS[table.direction] for shift in shifts)])
 
 
+def lead_grid(table: Table) -> Grid:
+    """The headline, and then only the means on the training compositions and on each shift."""
+    seen = metrics.VAL + table.headline
+    columns = {table.headline: table.headline, **({"training": seen} if seen in table.metrics else {})}
+    columns |= table.shifts(table.headline)
+    grid = table_grid(table, list(columns.values()))
+    head = [*grid.head[:3], *(name + ARROWS[table.direction] for name in columns)]
+    body = [
+        [*line[:4], *(replace(cell, text=cell.text.partition(" ± ")[0]) for cell in line[4:-1])]
+        for line in grid.body
+    ]
+    return Grid(grid.title, " ".join(remarks.on_rows(table.rows)), head, body)
+
+
 def detail_grids(table: Table) -> dict[str, Grid]:
     """Every metric but the headline, by topic."""
     groups = metrics.grouped(table.metrics - {table.headline})

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from leaderboard.render.figures import MOST_ROWS
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
 
@@ -17,12 +16,7 @@ class Heatmap:
 
 def heatmaps(table: Table) -> list[Heatmap]:
     """From each row's first finished seed: learned mechanisms have no common order to average in."""
-    return [
-        _heatmap(row, name)
-        for row in table.rows[:MOST_ROWS]
-        if row.finished
-        for name in row.finished[0].matrices
-    ]
+    return [_heatmap(row, name) for row in table.rows if row.finished for name in row.finished[0].matrices]
 
 
 def _heatmap(row: Row, name: str) -> Heatmap:

@@ -1,12 +1,15 @@
 """What the site leads with: the tasks with shifts, and what their records show."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from leaderboard.records.metrics import VAL
 from leaderboard.render import remarks
+from leaderboard.render.figures import Figure
 from leaderboard.render.glossary import WORDS
 from leaderboard.render.notation import listed
+from leaderboard.render.options import along
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
 
@@ -16,20 +19,36 @@ OURS = "relational"
 
 
 def shift_tables(tables: Iterable[Table]) -> list[Table]:
-    """The first table of each built-in task with shifts, without labelled rows and those of earlier files.
+    return [table for table in lead_tables(tables, WORDS["shifts"]) if table.shifts(table.headline)]
+
+
+def lead_tables(tables: Iterable[Table], tasks: Collection[str]) -> list[Table]:
+    """The first table of each of these built-in tasks, cut down to its main rows.
 
     An earlier table stands in for a task that has no current one.
     """
     first: dict[str, Table] = {}
     for table in sorted(tables, key=lambda table: table.earlier):
-        if table.official and table.first.task in WORDS["shifts"]:
+        if table.official and table.first.task in tasks:
             first.setdefault(table.first.task, table)
-    tables = (
-        replace(table, rows=rows)
-        for table in first.values()
-        if (rows := [row for row in table.rows if not (row.first.label or row.earlier_files)])
-    )
-    return [table for table in tables if table.shifts(table.headline)]
+    return [replace(table, rows=rows) for table in first.values() if (rows := _main_rows(table))]
+
+
+def _main_rows(table: Table) -> list[Row]:
+    """Without variants, earlier files, and the earlier versions of a model whose current one is there."""
+    rows = [row for row in table.rows if not (row.first.label or row.earlier_files)]
+    current = {row.title for row in rows if not row.earlier_model}
+    rows = [row for row in rows if not (row.earlier_model and row.title in current)]
+    titles = Counter(row.title for row in rows)
+    return [
+        replace(row, ambiguous=False) if row.ambiguous and titles[row.title] == 1 else row for row in rows
+    ]
+
+
+def by_training_scenes(tables: Iterable[Table]) -> list[tuple[str, Figure]]:
+    """The headline of blocks-shifts against the number of its training scenes, where runs vary that."""
+    tables = (table for table in tables if table.first.task == "blocks-shifts")
+    return along([table for table in tables if table.ranked and not table.earlier], "data.train_scenes")
 
 
 def findings(tables: Iterable[Table]) -> list[str]:

@@ -8,7 +8,9 @@ from typing import Any
 from leaderboard.errors import LeaderboardError
 from leaderboard.migrations import added_options
 from leaderboard.record import SEED, WRITTEN, Record
-from leaderboard.render.figures import LOG_RATIO, MOST_ROWS, Figure, Series
+from leaderboard.render.figures import LOG_RATIO, Figure, Series
+from leaderboard.render.groups import in_parts
+from leaderboard.render.pens import subject
 from leaderboard.selection import choose
 from leaderboard.statistics.names import assignments, bracketed, distinctions, written
 from leaderboard.statistics.rows import Row
@@ -21,7 +23,7 @@ DATA, PERCEPTION = "data.", "perception."
 def against_option(
     tables: Sequence[Table], option: str | None, metric: str | None
 ) -> list[tuple[str, Figure]]:
-    """A figure for each table, or for each set of tables whose data differs in the option alone."""
+    """The figures along the option that the user named, or else along the only one that varies."""
     given = {name for table in tables for row in table.rows for name in row.first.overrides}
     given |= {DATA + name for table in tables for name in table.first.varied}
     varied = [name for name in sorted(given) if any(_lines(each, name) for each in _panels(tables, name))]
@@ -31,16 +33,24 @@ def against_option(
         )
     if not option and len(varied) > 1:
         raise LeaderboardError(f"Several options vary. Give one with --option: {', '.join(varied)}.")
-    option = min(choose("varied option", [option] if option else [], varied))
+    return along(tables, min(choose("varied option", [option] if option else [], varied)), metric)
+
+
+def along(tables: Sequence[Table], option: str, metric: str | None = None) -> list[tuple[str, Figure]]:
+    """A figure for each table, or for each set of tables whose data differs in the option alone.
+
+    Runs on other data, or of other versions, never share a line.
+    """
     found = []
     for panel in _panels(tables, option):
         name = metric or panel[0].headline
         if lines := [line for line in _lines(panel, option) if any(name in row.scores for row in line)]:
-            found.append((panel, lines, _figure(lines[:MOST_ROWS], option, name)))
+            found.append((panel, lines, name))
     titles = _titles([panel for panel, _, _ in found], option)
     return [
-        (title + f" · first {MOST_ROWS} of {len(lines)} lines" * (len(lines) > MOST_ROWS), figure)
-        for title, (_, lines, figure) in zip(titles, found, strict=True)
+        (" · ".join([title, *remarks]), _figure(part, option, name))
+        for title, (_, lines, name) in zip(titles, found, strict=True)
+        for remarks, part in in_parts(lines)
     ]
 
 
@@ -79,7 +89,7 @@ def _titles(panels: list[list[Table]], option: str) -> list[str]:
     return [titles[table] for table, *_ in panels]
 
 
-def _figure(lines: list[list[Row]], option: str, metric: str) -> Figure:
+def _figure(lines: Sequence[list[Row]], option: str, metric: str) -> Figure:
     values = {_tick(row, option): _value(row.first, option) for line in lines for row in line}
     numbers = {text: value for text, value in values.items() if type(value) in (int, float)}
     categories = [] if numbers == values else sorted(values, key=lambda text: (numbers.get(text, 0), text))
@@ -90,8 +100,10 @@ def _figure(lines: list[list[Row]], option: str, metric: str) -> Figure:
         at = sorted(((_tick(row, option), row) for row in line), key=lambda item: places[item[0]])
         points = {places[text]: row.scores[metric] for text, row in at if metric in row.scores}
         failed = bracketed(f"{row.seeds} seeds at {text}" for text, row in at if row.diverged)
+        first = line[0]
+        of = subject(first, without=option, labelled=all(row.tag == first.tag for row in line))
         series.append(
-            Series(name + line[0].code * (names.count(name) > 1) + failed, points, line[0].reference)
+            Series(name + first.code * (names.count(name) > 1) + failed, of, points, first.reference)
         )
     log = not categories and 0 < LOG_RATIO * min(numbers.values()) <= max(numbers.values())
     return Figure(metric, option, series, categories, log)

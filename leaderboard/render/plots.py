@@ -21,8 +21,10 @@ from leaderboard.errors import LeaderboardError
 from leaderboard.records.metrics import BY_SHIFT
 from leaderboard.render import figures
 from leaderboard.render.escaping import printable
-from leaderboard.render.figures import COLOURS, MOST_ROWS, Figure, Series
+from leaderboard.render.figures import Figure, Series
+from leaderboard.render.groups import Group, cited_rows, groups
 from leaderboard.render.options import against_option
+from leaderboard.render.pens import COLOURS, DASHES, SPARE_COLOURS, Pen, Pens
 from leaderboard.selection import choose, current
 from leaderboard.statistics.tables import Table
 
@@ -34,7 +36,7 @@ PDF_OPENING = b"%PDF-1.4\n%\xac\xdc \xab\xba"
 """Matplotlib's own. A paper that includes one of our figures has the signature too, but opens otherwise."""
 LEGEND_WIDTH, TITLE_WIDTH = 44, 70
 NEEDS = {"shifts": "scores by shift", "adaptation": "adaptation curves", "training": "training curves"}
-MARKERS, DASHES = "os^Dv<>pP", ("--", ":", "-.")
+MARKERS = "os^Dv<>pP"
 STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -82,7 +84,7 @@ def panels(board: Board, kind: str, metric: str | None, option: str | None) -> P
         metric = metric and min(choose("metric", [metric], known))
         found = against_option(tables, option, metric)
     else:
-        found = _of_tables(tables, board.unfiltered, kind, metric)
+        found = _of_tables(tables, board, kind, metric)
     if not found:
         raise LeaderboardError(f"No run of that sweep has the metric {metric!r}. Leave out --metric.")
     if len(found) > MOST_PANELS:
@@ -90,46 +92,45 @@ def panels(board: Board, kind: str, metric: str | None, option: str | None) -> P
             f"That is {len(found)} panels, and a file holds at most {MOST_PANELS}. "
             "Choose some with --tasks, --observations or --metric."
         )
-    return [(title, replace(figure, whole_intervals=kind in ("shifts", "option"))) for title, figure in found]
+    pens, whole = Pens(board.unfiltered), kind in ("shifts", "option")
+    return [(title, replace(figure, whole_intervals=whole, pens=pens)) for title, figure in found]
 
 
-def _of_tables(tables: Sequence[Table], unfiltered: Sequence[Table], kind: str, metric: str | None) -> Panels:
+def _of_tables(tables: Sequence[Table], board: Board, kind: str, metric: str | None) -> Panels:
     offered = {
         "shifts": lambda table: list(filter(None, (figures.shifts(table, name) for name in BY_SHIFT))),
         "adaptation": lambda table: figures.curves(table) if table.first.protocol == "adaptation" else [],
         "training": figures.training,
     }[kind]
-    found = [(table, figure) for table in tables for figure in offered(table)]
+    cited = cited_rows(board.findings)
+    found = [
+        (each, figure) for table in tables for each in groups(table, cited) for figure in offered(each.table)
+    ]
     if not found:
         tasks = ", ".join(dict.fromkeys(table.first.task for table in tables))
-        others = ", ".join(dict.fromkeys(table.first.task for table in unfiltered if offered(table)))
+        others = ", ".join(dict.fromkeys(table.first.task for table in board.unfiltered if offered(table)))
         raise LeaderboardError(
             f"This plot needs {NEEDS[kind]}, which the chosen records of {tasks} lack."
             + (f" These tasks have some: {others}." if others else "")
         )
     if metric:
         wanted = choose("metric", [metric], sorted({figure.metric for _, figure in found}))
-        return [(_title(table), figure) for table, figure in found if figure.metric in wanted]
+        return [(_title(group), figure) for group, figure in found if figure.metric in wanted]
     usual = [
-        (table, figure)
-        for table, figure in found
-        if figure.metric == {"shifts": table.headline, "adaptation": "adaptation"}.get(kind, figure.metric)
+        (group, figure)
+        for group, figure in found
+        if figure.metric
+        == {"shifts": group.table.headline, "adaptation": "adaptation"}.get(kind, figure.metric)
     ]
-    return [(_title(table), figure) for table, figure in usual or found]
+    return [(_title(group), figure) for group, figure in usual or found]
 
 
-def _title(table: Table) -> str:
+def _title(group: Group) -> str:
     """A figure has no caption to say this in."""
-    earlier = " · has earlier model versions" * any(row.earlier_model for row in table.rows)
-    cut = f" · first {MOST_ROWS} of {len(table.rows):,} rows" * (len(table.rows) > MOST_ROWS)
-    return table.title + earlier + cut
+    return group.title + " · has earlier model versions" * any(row.earlier_model for row in group.table.rows)
 
 
 def save(drawn: Panels, out: Path) -> None:
-    """A name has one colour and one marker in all the panels."""
-    lines = [each for _, figure in drawn for each in figure.series]
-    pens = figures.pens(lines)
-    styles = {each.name: _style(each, pens[each.name]) for each in lines}
     columns = 1 if len(drawn) == 1 or any(figure.categories for _, figure in drawn) else 2
     rows = math.ceil(len(drawn) / columns)
     width: float = 8 if any(len(figure.categories) > 4 for _, figure in drawn) else 6 * columns
@@ -144,7 +145,7 @@ def save(drawn: Panels, out: Path) -> None:
         warnings.filterwarnings("ignore" if file_format(out) == "svg" else "error", "Glyph .* missing")
         page = matplotlib.figure.Figure((width, height * rows), layout="constrained")
         for place, (title, figure) in enumerate(drawn, start=1):
-            _draw(page.add_subplot(rows, columns, place), title, figure, styles)
+            _draw(page.add_subplot(rows, columns, place), title, figure)
         try:
             page.savefig(content, format=file_format(out), dpi=200, metadata=metadata)
         except UserWarning as error:
@@ -155,20 +156,22 @@ def save(drawn: Panels, out: Path) -> None:
         raise LeaderboardError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
 
 
-def _style(series: Series, pen: int) -> dict[str, Any]:
-    colour = "#555555" if series.reference else COLOURS[pen % len(COLOURS)]
+def _style(pen: Pen) -> dict[str, Any]:
+    """The marker follows from the pen, so that lines can be told apart in grey print too."""
+    colours = [*COLOURS.values(), *SPARE_COLOURS]
+    place = DASHES.index(pen.dash) + (colours.index(pen.colour) if pen.colour in colours else 0)
     return {
-        "color": colour,
-        "marker": MARKERS[pen % len(MARKERS)],
-        "markerfacecolor": "white" if series.reference else colour,
+        "color": pen.colour,
+        "marker": MARKERS[place % len(MARKERS)],
+        "markerfacecolor": "white" if pen.dash else pen.colour,
         "markersize": 4,
-        "linestyle": DASHES[pen % len(DASHES)] if series.reference else "-",
+        "linestyle": (0, tuple(0.7 * length for length in pen.dash)) if pen.dash else "-",
         "linewidth": 1.2,
     }
 
 
-def _draw(axes: Axes, title: str, figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
-    handles = [_draw_series(axes, figure, each, styles[each.name]) for each in figure.series]
+def _draw(axes: Axes, title: str, figure: Figure) -> None:
+    handles = [_draw_series(axes, figure, each) for each in figure.series]
     for place in range(1, len(figure.categories), 2):
         axes.axvspan(place - 0.5, place + 0.5, color="#f2f3f5", zorder=0, linewidth=0)
     x_axis, y_axis = figure.x_axis, figure.y_axis
@@ -186,15 +189,16 @@ def _draw(axes: Axes, title: str, figure: Figure, styles: dict[str, dict[str, An
     axes.set_axisbelow(True)
     # The names are set afterwards, since a legend drops those that begin with an underscore.
     legend = axes.legend(
-        handles, ["-"] * len(handles), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+        handles, ["-"] * len(handles), handlelength=3, loc="upper left", bbox_to_anchor=(1, 1), frameon=False
     )
     for text, each in zip(legend.get_texts(), figure.series, strict=True):
         text.set_text(_wrapped(figure.legend(each), LEGEND_WIDTH))
         text.set_fontsize(8)
 
 
-def _draw_series(axes: Axes, figure: Figure, series: Series, style: dict[str, Any]) -> Line2D:
+def _draw_series(axes: Axes, figure: Figure, series: Series) -> Line2D:
     """Returns its sample for the legend. A point from one seed has a margin of NaN, and so no interval."""
+    style = _style(figure.pens.of(series.subject))
     x = np.array([figure.x(series, step) for step in series.points])
     means, margins = np.array([(score.mean, score.margin) for score in series.points.values()], float).T
     across = figure.categories and series.reference

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,24 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from envgen.files import write_together
 from leaderboard.board import Board, shipped
 from leaderboard.errors import LeaderboardError
-from leaderboard.render import charts, claims, escaping, figures, glossary, grids, lead, manual
+from leaderboard.records.learning import MASTERY
+from leaderboard.render import (
+    charts,
+    claims,
+    escaping,
+    figures,
+    glossary,
+    grids,
+    groups,
+    lead,
+    manual,
+    pixels,
+)
 from leaderboard.render.chosen import chosen_grid
-from leaderboard.render.heatmaps import heatmaps
+from leaderboard.render.mistakes import mistakes
 from leaderboard.render.notation import counted
 from leaderboard.render.observations import side_by_side
+from leaderboard.render.pens import Pens
 from leaderboard.render.spreadsheet import as_csv, seeds_as_csv
 from leaderboard.statistics.rows import Row
 
@@ -55,11 +69,14 @@ def _render(board: Board) -> dict[str, str]:
     domains = defaultdict(list)
     for table in board.tables:
         domains["own data" if table.own_data else str(table.first.spec.get("domain", "other"))].append(table)
-    modules = (charts, claims, figures, glossary, grids, lead, manual)
+    pens, cited = Pens(board.unfiltered), groups.cited_rows(board.findings)
+    modules = (charts, claims, figures, glossary, grids, groups, lead, manual, pixels)
     context: dict[str, Any] = {
         **{module.__name__.rpartition(".")[2]: module for module in modules},
         "board": board,
-        "heatmaps": heatmaps,
+        "chart_of": lambda figure: charts.chart(replace(figure, pens=pens)),
+        "groups_of": {table: groups.groups(table, cited) for table in board.tables},
+        "mistakes": mistakes,
         "detail_grids": cache(grids.detail_grids),
         "chosen": chosen_grid(board.columns),
         "side_by_side": side_by_side(board.overviews),
@@ -73,6 +90,7 @@ def _render(board: Board) -> dict[str, str]:
         "anchors": {table.anchor for table in board.tables},
         "pictures": _pictures(),
         "MANUAL": MANUAL,
+        "MASTERY": MASTERY,
         "SEEDS": SEEDS,
     }
     render = partial(_fill, context)

@@ -1,13 +1,16 @@
+import shutil
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 from benchmarks.cli import results as commands
 from benchmarks.tasks import PROTOCOLS, TASKS
 from leaderboard import board
 from leaderboard.record import Record
 from leaderboard.records.checks import Versions
+from leaderboard.render.publish import publish
 
 
 class Runs:
@@ -85,6 +88,27 @@ def published(tmp_path, monkeypatch):
     stand_in = Runs(tmp_path / "published")
     monkeypatch.setattr(board, "shipped", lambda folder: stand_in.folder)
     return stand_in
+
+
+@pytest.fixture
+def site_of(runs, tmp_path):
+    """Publishes the made-up records with these options, and gives the text of index.html."""
+    return lambda **options: publish(runs.board(**options), tmp_path / "site")[0].read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def draw_mistake(tmp_path, monkeypatch):
+    """Adds a picture to a copy of the site's images, which starts with none of mistakes."""
+    images = tmp_path / "shipped/docs/images"
+    shutil.copytree(board.shipped("docs/images"), images, ignore=shutil.ignore_patterns("mistakes"))
+    monkeypatch.setattr("leaderboard.render.publish.shipped", lambda folder: tmp_path / "shipped" / folder)
+
+    def draw(task, shift, model):
+        folder = images / "mistakes" / task / shift
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (500, 200)).save(folder / f"{model}.png")
+
+    return draw
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from leaderboard.render.charts import chart
-from leaderboard.render.figures import curves, pens, shifts, training
+from leaderboard.render.figures import curves, shifts, training
 from leaderboard.render.heatmaps import heatmaps
 
 
@@ -24,12 +24,6 @@ def test_the_learned_models_fill_the_plot_and_a_reference_outside_it_says_so(run
     figure = adapting(runs, cswm=[1.1, 0.8], mine=[0.9, 0.7], copy=[3.8, 3.8])
     assert figure.y_axis.share(1.1) - figure.y_axis.share(0.7) > 0.8
     assert [figure.legend(each) for each in figure.series] == ["mine", "cswm", "copy, above the plot"]
-
-
-def test_a_built_in_model_keeps_its_colour_and_others_take_a_free_one(runs):
-    alone = pens(adapting(runs, comet=[1, 1]).series)
-    among = pens(adapting(runs, mine=[0.5, 0.5], yours=[0.7, 0.7]).series)
-    assert (alone, among) == ({"comet": 1}, {"mine": 0, "yours": 2, "comet": 1})
 
 
 def test_a_reference_near_the_models_stays_in_the_plot(runs):

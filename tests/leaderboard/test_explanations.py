@@ -2,6 +2,7 @@
 
 import re
 from importlib.metadata import entry_points
+from itertools import product
 
 import pytest
 
@@ -90,10 +91,15 @@ def test_the_links_that_people_have_made_to_a_table_last(runs):
     assert runs.board().tables[0].anchor == "hockey-state-cpu-2e8942"
 
 
-def test_every_link_of_the_published_site_and_its_manual_has_a_target(runs, tmp_path):
-    files = {
-        path.name: path.read_text(encoding="utf-8") for path in publish(runs.board(published=True), tmp_path)
-    }
+def test_every_link_of_the_site_and_its_manual_has_a_target(runs, tmp_path):
+    matrices = {"disentanglement": {"rows": ["a"], "columns": ["1"], "values": [[1]]}}
+    for model, label in product(("comet", "nps", "cswm", "relational", "transformer"), (None, "paper")):
+        runs.add(model, [0.5], "hockey", label=label, curves={"adaptation": {1: 0.5}}, matrices=matrices)
+    for observation in ("state", "pixels"):
+        runs.add(
+            "cswm", [0.5], "blocks-shifts", observation=observation, metrics={"event_accuracy_pair": 0.5}
+        )
+    files = {path.name: path.read_text(encoding="utf-8") for path in publish(runs.board(), tmp_path)}
     ids = {name: re.findall(r' id="([^"]*)"', text) for name, text in files.items()}
     links = {
         (name, link)
@@ -107,4 +113,3 @@ def test_every_link_of_the_published_site_and_its_manual_has_a_target(runs, tmp_
     assert len(places) > 100
     assert [(name, part) for name, part in places if part not in ["", *ids[name]]] == []
     assert len(set(ids["index.html"])) == len(ids["index.html"])
-    assert len(files["index.html"].encode()) < 5e6

@@ -176,11 +176,15 @@ def test_only_our_own_figure_is_replaced_without_force(recorded, command, tmp_pa
     assert paper != drawn != out.read_bytes()
 
 
-def test_a_panel_says_that_it_leaves_rows_out(runs):
-    for number in range(17):
+@pytest.mark.parametrize(
+    ("models", "sizes", "last"),
+    [(8, [8], "cpu"), (9, [5, 4], "models 6 to 9 of 9"), (17, [8, 8], "models 9 to 16 of 17")],
+)
+def test_many_models_are_shared_between_panels_that_say_so(runs, models, sizes, last):
+    for number in range(models):
         runs.add(f"model-{number}", [0.5], "hockey", curves={"adaptation": {1: 0.5}})
-    [(title, figure)] = panels(runs.board(), "adaptation", None, None)
-    assert len(figure.series) == 16 and "first 16 of 17" in title
+    drawn = panels(runs.board(), "adaptation", None, None)
+    assert [len(figure.series) for _, figure in drawn] == sizes and drawn[-1][0].endswith(last)
 
 
 @pytest.mark.parametrize("arguments", [("plot", "adaptation"), ("leaderboard", "--metrics", "headline")])

@@ -21,7 +21,9 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, runs, tmp_path):
+def page(browser, runs, tmp_path, draw_mistake):
+    for shift in ("color", "pair"):
+        draw_mistake("blocks-shifts", shift, "cswm")
     matrix = {"rows": ["spring", SCRIPT], "columns": ["0", "1"], "values": [[1, 3], [8, 2]]}
     for model, error in (("comet", 2), ("cswm", 10), ("copy", 30)):
         curves = {"adaptation": {1: 1.5 * error, 10: error, 100: error / 2}, SCRIPT: {1: 0}}
@@ -108,7 +110,7 @@ def test_a_click_picks_out_a_line_and_gives_its_values(page):
 
 
 def test_a_command_is_copied(page):
-    page.locator("header").get_by_role("button", name="Copy").click()
+    page.locator("header").get_by_role("button", name="Copy").first.click()
     page.get_by_text("Copied").wait_for()
     assert page.evaluate("navigator.clipboard.readText()").startswith("python3 -m venv .venv && ")
 
@@ -126,6 +128,7 @@ def test_a_table_downloads_with_no_formula(page):
 def test_a_downloaded_mean_and_its_interval_are_two_numbers(page):
     head, best, *_ = csv.reader(saved(page, hockey(page), "Download CSV").splitlines())
     assert (head[3:5], best[3:5]) == (["adaptation_error", "adaptation_error_margin"], ["2.000", "0.000"])
+    assert "".join(head).isascii()
 
 
 def test_a_figure_downloads_with_its_colours_title_and_legend(page):
@@ -162,6 +165,43 @@ def test_the_manual_opens_at_the_page_that_was_asked_for(page):
     page.locator(".copy:visible").first.click()
     page.get_by_text("Copied", exact=True).wait_for()
     assert "class MyModel" in page.evaluate("navigator.clipboard.readText()")
+
+
+@pytest.mark.parametrize(("width", "cued"), [(200, True), (1280, False)])
+def test_a_table_of_the_manual_that_overflows_says_so(page, width, cued):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.get_by_role("link", name="Read the manual").click()
+    page.locator("#readme .cue").first.wait_for(state="visible" if cued else "hidden")
+
+
+@pytest.mark.parametrize("fragment", ["", "#claims", "#claim-gnn-wins-hockey-evidence"])
+def test_back_from_the_manual_returns_to_the_same_place(page, fragment):
+    page.goto(page.url + fragment)
+    hockey(page).get_by_text("Commands that repeat").click()
+    link = page.get_by_role("link", name="how each is computed")
+    link.scroll_into_view_if_needed()
+    before = page.evaluate("scrollY")
+    link.click()
+    page.wait_for_url("**/*#metrics")
+    page.go_back()
+    page.wait_for_function("y => scrollY === y", arg=before, timeout=5000)
+    assert hockey(page).locator("code").first.is_visible()
+
+
+def test_a_claim_leads_to_the_matrices_of_its_rows(page):
+    page.goto(page.url + "#claim-gnn-wins-hockey-evidence")
+    page.locator("#claim-gnn-wins-hockey").get_by_role("link", name="the matrices").click()
+    matrix = hockey(page).locator(".matrix", has_text="cswm")
+    matrix.wait_for()
+    assert 0 <= matrix.bounding_box()["y"] < page.viewport_size["height"]
+
+
+def test_the_mistakes_of_one_shift_show_at_a_time(page):
+    color, pair = (page.get_by_alt_text(f"mistake of cswm on the shift {name}") for name in ("color", "pair"))
+    assert (color.is_visible(), pair.is_visible()) == (True, False)
+    page.locator(".gallery summary").last.click()
+    assert (color.is_visible(), pair.is_visible()) == (False, True)
+    assert pair.evaluate("image => image.naturalWidth") == 500
 
 
 def test_a_browser_reads_the_markdown_in_its_encoding(browser, page, tmp_path):

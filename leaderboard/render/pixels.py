@@ -1,0 +1,34 @@
+"""What the site tells someone whose model sees only frames: the tasks, the score and the numbers to beat."""
+
+from collections.abc import Iterable
+
+from leaderboard.records.learning import TRIVIAL
+from leaderboard.render.lead import lead_tables
+from leaderboard.statistics.rows import Row
+from leaderboard.statistics.tables import Table
+
+TASKS = ("blocks-shifts", "blocks-floors")
+"""The easier one first."""
+
+
+def track(tables: Iterable[Table]) -> list[Table]:
+    return lead_tables((table for table in tables if table.first.observation == "pixels"), TASKS)
+
+
+def to_beat(unfiltered: Iterable[Table]) -> list[str]:
+    """A sentence for each task that has records. A user's runs beside the published ones play no part."""
+    return list(filter(None, map(_to_beat, track(unfiltered))))
+
+
+def _to_beat(table: Table) -> str:
+    def score(row: Row) -> str:
+        return f"{row.scores[table.headline].mean:.3f}"
+
+    rows = [row for row in table.rows if not (row.yours or row.diverged or row.leak)]
+    parts = []
+    if best := next((row for row in rows if not row.reference), None):
+        unranked = ", which has not mastered training" * best.short_of_mastery
+        parts.append(f"the score to beat is {score(best)} ({best.name}{unranked})")
+    if floor := next((row for row in rows if row.first.model in TRIVIAL), None):
+        parts.append(f"the floor is {score(floor)} ({floor.name}, which learns nothing)")
+    return f"On {table.task}, {', and '.join(parts)}." if parts else ""

@@ -1,0 +1,60 @@
+import re
+from xml.etree import ElementTree
+
+from leaderboard.render.plots import panels
+
+CURVE = {"curves": {"adaptation": {1: 0.5, 10: 0.5}}}
+
+
+def pens(runs, kind="adaptation", **options):
+    """For each panel, the pen of each name."""
+    drawn = panels(runs.board(**options), kind, None, None)
+    return [{each.name: figure.pens.of(each.subject) for each in figure.series} for _, figure in drawn]
+
+
+def test_no_filter_table_or_display_name_changes_a_pen(runs):
+    for model in ("comet", "mine", "other", "copy", "simulator"):
+        runs.add(model, [0.5], "particles", **CURVE)
+    for label in ("paper", "horizon-1", "no-warm-start"):
+        runs.add("comet", [0.5], "particles", label=label, **CURVE)
+    for model, label in (("other", None), ("copy", None), ("comet", "no-warm-start")):
+        runs.add(model, [0.5], "hockey", label=label, **CURVE)
+    particles, hockey = pens(runs)
+    assert len(set(particles.values())) == 8
+    assert hockey.items() < particles.items()
+    for name, pen in particles.items():
+        [alone] = pens(runs, tasks=["particles"], models=[name], variants=False, names={name: "Shown"})
+        assert list(alone.values()) == [pen]
+
+
+def test_a_variant_has_its_models_colour_and_a_dash(runs):
+    for label in (None, "paper"):
+        runs.add("comet", [0.5], "hockey", label=label, **CURVE)
+    assert pens(runs) == [{"comet": ("#e8710a", ()), "comet [paper]": ("#e8710a", (6, 3))}]
+
+
+def test_a_users_run_takes_no_pen_from_a_published_row(runs, published):
+    published.add("comet", [0.5], "hockey", label="z", **CURVE)
+    runs.add("comet", [0.5], "hockey", **CURVE)
+    [beside] = pens(runs, published=True)
+    assert pens(published)[0].items() < beside.items() and len(set(beside.values())) == 2
+
+
+def test_a_line_along_an_option_has_its_models_pen(runs):
+    for width in (8, 16):
+        runs.add("comet", [0.5], "hockey", settings={"width": width})
+    assert pens(runs, "option") == [{"comet": ("#e8710a", ())}]
+
+
+def test_the_site_and_bench_plot_draw_with_the_same_pens(runs, site_of, command, tmp_path):
+    for model, label in (("mine", None), ("nps", "paper"), ("copy", None)):
+        runs.add(model, [0.5], "hockey", label=label, **CURVE)
+    on_site = re.findall(r'class="line" style="--pen:(#\w+);--dash:([\w ]+)', site_of())
+    command("plot", "adaptation", "--out", "figure.svg")
+    styles = [
+        each.get("style", "") for each in ElementTree.parse(tmp_path / "figure.svg").iterfind(".//{*}path")
+    ]
+    assert len(on_site) == 3
+    for colour, dash in on_site:
+        lines = [style for style in styles if f"stroke: {colour}" in style and "fill: none" in style]
+        assert {"dasharray" in style for style in lines} == {dash != "none"}
