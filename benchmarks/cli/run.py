@@ -62,5 +62,6 @@ def run_command(as_json: bool, **options: Any) -> None:
             "Make room, or choose another --results."
         ) from error
     click.echo(f"Saved {record.path(options['results'])}", err=True)
-    has_table = record.status == "ok" and not as_json
-    print_scores(record, floor_of(planned, record.history or 1) if has_table else None)
+    with running_models():
+        floor = floor_of(planned, record.history or 1) if record.status == "ok" and not as_json else None
+    print_scores(record, floor)

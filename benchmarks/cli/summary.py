@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from leaderboard.record import Record
 from leaderboard.records.learning import MASTERY, is_mastery, mastery_metric
 from leaderboard.records.metrics import MAIN, VAL, by_shift
+from leaderboard.render.notation import GAP
 from leaderboard.statistics.rows import Row
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ def summary(record: Record, floor: "Floor | None", best: Row | None) -> str:
 
     columns: dict[str, Mapping[str, float]] = {"this run": record.metrics}
     notes = [f"The headline is {record.headline.metric}, and {record.headline.direction} is better."]
+    if record.headline.metric not in record.metrics:
+        notes.append("This run has none, because the probe cannot read its positions.")
     if floor:
         columns["floor"] = floor.metrics
         notes.append(f"The floor is {floor.model}, which learns nothing, on this run's data.")
@@ -37,7 +40,7 @@ def summary(record: Record, floor: "Floor | None", best: Row | None) -> str:
     for metric, label in labels.items():
         cells = (f"  {_figure(each.get(metric)):>{max(8, len(head))}}" for head, each in columns.items())
         lines.append(f"{label:<{width}}{''.join(cells)}".rstrip())
-    notes.append(f"The record holds all {len(record.metrics)} metrics, and --json prints it.")
+    notes.append(f"The run's record holds all {len(record.metrics)} metrics.")
     return "\n".join([title, "", *lines, "", *notes])
 
 
@@ -54,7 +57,7 @@ def _lines(record: Record) -> dict[str, str]:
 
 def _figure(value: float | None) -> str:
     if value is None:
-        return ""
+        return GAP
     return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.2g}"
 
 

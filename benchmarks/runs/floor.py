@@ -1,5 +1,6 @@
 """The floor of a run: what the best model that learns nothing scores on the same data."""
 
+import logging
 from dataclasses import dataclass
 
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -11,6 +12,8 @@ from benchmarks.runs.plan import Plan
 from benchmarks.runs.score import evaluator_for
 from leaderboard.records.learning import TRIVIAL
 from leaderboard.statistics.intervals import merit
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ def floor_of(plan: Plan, history: int) -> Floor | None:
     None if the probe cannot read the headline from any of them.
     """
     run, headline, floors = plan.identity, plan.identity.headline, []
+    log.info("Scoring the floor")
     with process_restored(), using_threads(plan.threads):
         perception = plan.perception()
         evaluator, train = evaluator_for(run, perception), PerceivedEpisodes(perception, "train")

@@ -9,13 +9,15 @@ from leaderboard.records.reading import parse
 
 def shipped_weights() -> dict[tuple[str, str, str], Path]:
     """By task, observation and model. Each file lies beside the record of the run that trained it."""
-    found: dict[tuple[str, str, str], Path] = {}
+    runs = []
     for path in sorted(shipped("results").glob("*/*/cpu/*/*-seed0.pt")):
         if (beside := path.with_suffix(".json")).is_file():
             record = parse(beside)
-            if record.parameters and record.task_origin == "builtin" and not record.overrides:
-                found[record.task, record.observation, record.model] = path
-    return found
+            if record.parameters and not (record.overrides or record.label or record.varied):
+                runs.append((record, path))
+    # Of two versions of a model, the later one stays.
+    runs.sort(key=lambda run: run[0].model_version.zfill(9))
+    return {(record.task, record.observation, record.model): path for record, path in runs}
 
 
 def weights(model: str, task: str, *, observation: str | None = None) -> Path:

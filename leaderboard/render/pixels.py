@@ -30,5 +30,5 @@ def _to_beat(table: Table) -> str:
         unranked = ", which has not mastered training" * best.short_of_mastery
         parts.append(f"the score to beat is {score(best)} ({best.name}{unranked})")
     if floor := next((row for row in rows if row.first.model in TRIVIAL), None):
-        parts.append(f"the floor is {score(floor)} ({floor.name}, which learns nothing)")
+        parts.append(f"a model that learns nothing has {score(floor)} ({floor.name})")
     return f"On {table.task}, {', and '.join(parts)}." if parts else ""

@@ -14,7 +14,7 @@ SHIFTS = {"pair", "color", "weight", "two-pairs", "triple", "crowd"}
 
 def figures(printed):
     """By the label of each line of the table."""
-    lines = re.findall(r"^ *(\S+)((?: +[\d.e+-]+)+)$", printed, re.MULTILINE)
+    lines = re.findall(r"^ *(\S+)((?: +[\d.e+-]+)+)[ –]*$", printed, re.MULTILINE)
     return {label: [float(each) for each in cells.split()] for label, cells in lines}
 
 
@@ -39,7 +39,7 @@ def test_a_run_on_shifts_ends_on_one_screen_with_each_shift_beside_its_floor(ben
 def test_the_floor_is_the_best_trivial_run_that_sees_as_much(
     bench, model_file, task, observation, history, references
 ):
-    model = model_file(f"history = {history}") if observation == "state" else "copy"
+    model = model_file(f"history = {history}") if observation == "state" else "cswm"
     options = ["--task", task, "--observation", observation, "--budget", "smoke"]
     printed = bench("run", "--model", model, *options).stdout
     runs = [benchmarks.run(each, task, observation=observation, budget="smoke") for each in references]
@@ -47,6 +47,13 @@ def test_the_floor_is_the_best_trivial_run_that_sees_as_much(
     best = min(runs, key=lambda run: run.metrics[headline])
     assert f"The floor is {best.model}," in printed
     assert figures(printed)[headline][1] == pytest.approx(best.metrics[headline], abs=6e-4)
+
+
+def test_weights_on_other_data_get_the_floor_of_that_data(smoke, bench, records):
+    smoke("cswm")
+    printed = bench("run", "--checkpoint", records()[0], "--task", "blocks-sticky-3").stdout
+    # copy is right on two of five events where blocks are linked, and on two of four where they are not.
+    assert figures(printed)["event_accuracy"][1] == 0.4
 
 
 def test_json_spends_no_time_on_the_floor(smoke, monkeypatch):

@@ -33,7 +33,8 @@ def test_a_model_from_pixels_is_told_the_published_scores_to_beat(runs, publishe
     from_pixels(published, "jepa", 0.3, "blocks-floors", seen=0.5)
     from_pixels(runs, "mine", 0.97)
     told = part(site_of(published=True, models=["mine"]), "raw-frames", "code")
-    assert "On blocks-shifts, the score to beat is 0.900 (relational), and the floor is 0.480 (copy," in told
+    assert "On blocks-shifts, the score to beat is 0.900 (relational), and a model that learns" in told
+    assert "nothing has 0.480 (copy)." in told
     assert "On blocks-floors, the score to beat is 0.300 (jepa, which has not mastered training)." in told
     assert told.endswith("--task blocks-shifts --observation pixels")
 
