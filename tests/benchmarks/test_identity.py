@@ -57,10 +57,7 @@ def test_every_published_record_has_the_key_that_its_command_gets_today_but_for_
         record = Record.model_validate_json(path.read_text())
         if record.observation == "state" or not load_plugin(record.model).uses_symbols:
             options = {"observation": record.observation, "settings": record.overrides, "label": record.label}
-            file = shipped("results") / f"{record.task}.toml"
-            today = plan(
-                Request(record.model, str(file) if file.exists() else record.task, **options)
-            ).identity
+            today = plan(Request(record.model, record.task, **options)).identity
             then = {name: getattr(record, name) for name in ("model_version", "evaluator_version")}
             if record.overrides.get("adapt_transitions") == 2500:  # It has since become hockey's default.
                 assert (today.settings["adapt_transitions"], today.overrides) == (2500, {})

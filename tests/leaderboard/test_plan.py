@@ -64,7 +64,8 @@ def test_each_of_our_published_rows_keeps_to_the_plan_and_stands_once(plan, publ
     rows = [row for table in published_board.tables for row in table.rows]
     rows = [row for row in rows if row.first.model in WORDS["models"]]
     names = [(row.first.task, row.first.model, row.first.label, row.first.observation) for row in rows]
-    assert len({(name, str(row.first.data_options)) for name, row in zip(names, rows, strict=True)}) == len(rows)
+    distinct = {(name, str(row.first.data_options)) for name, row in zip(names, rows, strict=True)}
+    assert len(distinct) == len(rows)
     for name, row in zip(names, rows, strict=True):
         seeds = [record.seed for record in row.records]
         assert seeds == list(range(planned[name]))[: len(seeds)], name

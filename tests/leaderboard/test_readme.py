@@ -1,4 +1,4 @@
-"""Every figure in the README's tables is what the published records give. Run this file to write them anew."""
+"""The README's tables hold what the published records give. Run this file to write them anew."""
 
 import re
 from pathlib import Path
@@ -67,4 +67,5 @@ def test_our_lead_on_particles_is_given_with_and_without_bounces(published_board
 
 if __name__ == "__main__":
     fresh = iter(tables(load(ROOT / "results", current_versions())))
-    README.write_text(RESULTS.sub(lambda _: next(fresh), README.read_text(encoding="utf-8")), encoding="utf-8")
+    text = README.read_text(encoding="utf-8")
+    README.write_text(RESULTS.sub(lambda _: next(fresh), text), encoding="utf-8")
