@@ -47,7 +47,7 @@ def wrong_step(predictor: Predictor, episodes: PerceivedEpisodes) -> Strip | Non
     starts = scored_steps(episodes).nonzero()[:, 0]
     if not len(wrong := starts[~in_parts(episodes, starts, is_right)]):
         return None
-    caption = f"The first of its mistakes, on {len(wrong):,} of {len(starts):,} scored steps"
+    caption = f"It is wrong on {len(wrong):,} of {len(starts):,} scored steps. This is the first."
     labels = ["given, with the action", "what happens", "what it predicts"]
     return Strip(caption, labels, frames(predictor, episodes, wrong[0], 1))
 
@@ -56,7 +56,7 @@ def poor_rollout(predictor: Predictor, episodes: PerceivedEpisodes) -> Strip:
     starts = rollout_starts(episodes, 500)
     errors, order = rollout_errors(predictor, episodes, starts)[:, -1].sort(descending=True, stable=True)
     tenth = len(order) // 10
-    caption = f"After adapting, an error of {errors[tenth]:.3f}. One rollout in ten is worse"
+    caption = f"After adapting, an error of {errors[tenth]:.3f}. One rollout in ten is worse."
     labels = ["given", f"{STEPS} steps later", "what it predicts"]
     return Strip(caption, labels, frames(predictor, episodes, starts[order[tenth]], STEPS))
 
