@@ -58,7 +58,6 @@ def findings(tables: Iterable[Table]) -> list[str]:
     if best and any(row.entrant == OURS for table in tables for row in _learned(table)[:1]):
         best += " We designed relational ourselves with these tasks in view, and tuned it the most."
     caveats = [*map(_short_of_mastery, tables), *map(_earlier, tables)]
-    caveats += remarks.on_versions(row for table in tables for row in table.rows)
     caveats += remarks.on_leaks(row for table in tables for row in table.rows)
     return list(filter(None, [*map(_loss, tables), best, " ".join(filter(None, caveats))]))
 
@@ -78,9 +77,11 @@ def _short_of_mastery(table: Table) -> str:
 
 
 def _earlier(table: Table) -> str:
-    if not table.earlier:
-        return ""
-    return f"The figures for {table.first.task} are from an earlier version of the task or of the evaluator."
+    task = table.first.task
+    if table.earlier:
+        return f"The figures for {task} are from an earlier version of the task or of the evaluator."
+    names = [row.name for row in table.rows if row.earlier_model]
+    return f"On {task}, the figures of {listed(names)} are from before the current version." if names else ""
 
 
 def _loss(table: Table) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from leaderboard.render.lead import shift_tables
+from leaderboard.render.lead import findings, shift_tables
 
 CHOICE = {"observation": "pixels", "headline": {"metric": "choice_accuracy", "direction": "higher"}}
 
@@ -51,6 +51,16 @@ def test_the_tables_from_pixels_follow_the_one_from_states(runs, site_of):
         "blocks-floors-pixels",
         "particles-shifts-state",
     ]
+
+
+def test_the_findings_say_on_which_task_a_models_figures_are_of_an_earlier_version(runs):
+    runs.current = replace(runs.current, models={"cswm": 2, "nps": 2})
+    for task, versions in (("blocks-shifts", "21"), ("particles-shifts", "12")):
+        for model, version in zip(("cswm", "nps"), versions, strict=True):
+            from_states(runs, model, task, model_version=version)
+    caveats = findings(shift_tables(runs.board().tables))[-1]
+    assert "On blocks-shifts, the figures of nps are from before the current version." in caveats
+    assert "On particles-shifts, the figures of cswm are from before the current version." in caveats
 
 
 def test_the_lead_shows_only_the_current_version_of_a_model_that_has_two(runs):
