@@ -11,7 +11,7 @@ from leaderboard.render.remarks import mark
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
 SHIFTS = ("pair", "color", "weight", "two-pairs", "triple", "crowd")
-RESULTS = re.compile(r"^\| model \|.*\n(?:\|.*\n)+", re.MULTILINE)
+RESULTS = re.compile(r"^\| (?:model|claim) \|.*\n(?:\|.*\n)+", re.MULTILINE)
 
 
 def rows_of(board, task, observation):
@@ -45,11 +45,22 @@ def results(board, observation, other_task, arrow):
         cells = [f"`{model}`", *(mean(row, each) for each in metrics), headline(table, row)]
         cells.append(mean(row, "goal_success_open_loop"))
         lines.append(cells + [headline(*other[model]) if model in other else GAP] * bool(other))
+    return markdown(lines)
+
+
+def verdicts(board):
+    lines = [("claim", "in the paper's form", "with our changes"), ("---",) * 3]
+    lines += [(each.claim.title, each.paper.verdict, each.ours.verdict) for each in board.findings]
+    return markdown(lines)
+
+
+def markdown(lines):
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
 def tables(board):
-    return [results(board, "state", "particles-shifts", "↓"), results(board, "pixels", "blocks-floors", "↑")]
+    from_states = results(board, "state", "particles-shifts", "↓")
+    return [from_states, results(board, "pixels", "blocks-floors", "↑"), verdicts(board)]
 
 
 def test_the_tables_hold_the_published_figures(published_board):
