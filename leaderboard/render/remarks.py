@@ -16,7 +16,7 @@ def mark(row: Row) -> str:
 
 
 def on_rows(rows: Sequence[Row]) -> list[str]:
-    return [*on_versions(rows), *_on_mastery(rows), *on_leaks(rows), *_on_weights(rows)]
+    return [*_on_versions(rows), *_on_mastery(rows), *on_leaks(rows), *_on_weights(rows)]
 
 
 def on_leaks(rows: Iterable[Row]) -> list[str]:
@@ -49,7 +49,7 @@ def _on_mastery(rows: Iterable[Row]) -> list[str]:
     ]
 
 
-def on_versions(rows: Iterable[Row]) -> list[str]:
+def _on_versions(rows: Iterable[Row]) -> list[str]:
     """Names those of the rows whose model has had a new version since."""
     learned = [row for row in rows if not row.reference or row.earlier_model]
     names = list(dict.fromkeys(row.name for row in learned if row.earlier_model))
