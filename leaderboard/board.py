@@ -1,6 +1,6 @@
 """The leaderboard as data: its tables, overviews and verdicts, from folders of records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -29,6 +29,8 @@ class Board:
     columns: dict[Table, list[str]]
     """Where the user named metrics: those that each table has."""
     unfiltered: list[Table]
+    published_from_pixels: list[Table]
+    """These set the scores to beat, whichever records the board shows."""
 
 
 def load(
@@ -65,7 +67,7 @@ def load(
         raise no_records(results or Path())
 
     if not rows:
-        return Board([], [], [judge(claim, []) for claim in CLAIMS], faults, list(current.tasks), {}, [])
+        return Board([], [], [judge(claim, []) for claim in CLAIMS], faults, list(current.tasks), {}, [], [])
 
     order = list(current.tasks)
     everything = make_tables(rows, order)
@@ -87,19 +89,21 @@ def load(
     tables = everything if len(shown) == len(rows) else make_tables(shown, order)
     covered = {table.first.task for table in tables if table.official and not table.earlier}
     absent = [task for task in order if task in shown_tasks and task not in covered]
-    return Board(
-        tables, make_overviews(tables), findings, faults, absent, columns(tables, metrics), everything
-    )
+    chosen = columns(tables, metrics)
+    to_beat = make_tables(_rows_in(shipped("results").glob("*/pixels"), current), order)
+    return Board(tables, make_overviews(tables), findings, faults, absent, chosen, everything, to_beat)
 
 
 def best_published(record: Record, current: Versions) -> Row | None:
     """The best ranked row of a learned model, in the published table that this record would join."""
     [own] = make_rows([record], current, yours=True)
-    published = read(record.path(shipped("results")).parents[1], current).records.values()
-    tables = make_tables([own, *make_rows(published, current)], list(current.tasks))
-    table = next(table for table in tables if own in table.rows)
-    rivals = (row for row in table.rows if not (row.yours or row.reference or row.barred or row.diverged))
-    return next(rivals, None)
+    published = _rows_in([record.path(shipped("results")).parents[1]], current)
+    table = next(table for table in make_tables([own, *published], list(current.tasks)) if own in table.rows)
+    return next((row for row in table.contenders if row is not own), None)
+
+
+def _rows_in(folders: Iterable[Path], current: Versions) -> list[Row]:
+    return [row for folder in folders for row in make_rows(read(folder, current).records.values(), current)]
 
 
 def shipped(folder: str) -> Path:

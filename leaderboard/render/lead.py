@@ -55,16 +55,11 @@ def findings(tables: Iterable[Table]) -> list[str]:
     """What the models lose on a shift, which model is best on each task, and then the caveats."""
     tables = list(tables)
     best = " ".join(filter(None, map(_best, tables)))
-    if best and any(row.entrant == OURS for table in tables for row in _learned(table)[:1]):
+    if best and any(row.entrant == OURS for table in tables for row in table.contenders[:1]):
         best += " We designed relational ourselves with these tasks in view, and tuned it the most."
     caveats = [*map(_short_of_mastery, tables), *map(_earlier, tables)]
     caveats += remarks.on_leaks(row for table in tables for row in table.rows)
     return list(filter(None, [*map(_loss, tables), best, " ".join(filter(None, caveats))]))
-
-
-def _learned(table: Table) -> list[Row]:
-    """The best mean first. The mean of a row with a diverged seed would flatter it."""
-    return [row for row in table.rows if not (row.diverged or row.reference or row.barred)]
 
 
 def _short_of_mastery(table: Table) -> str:
@@ -80,8 +75,8 @@ def _earlier(table: Table) -> str:
     task = table.first.task
     if table.earlier:
         return f"The figures for {task} are from an earlier version of the task or of the evaluator."
-    names = [row.name for row in table.rows if row.earlier_model]
-    return f"On {task}, the figures of {listed(names)} are from before the current version." if names else ""
+    remark = remarks.on_versions(table.rows)
+    return remark and f"On {task}, {remark}."
 
 
 def _loss(table: Table) -> str:
@@ -89,7 +84,7 @@ def _loss(table: Table) -> str:
 
     Only an accuracy has a score on the training compositions, and one scale for all shifts.
     """
-    rows = [row for row in _learned(table) if row.entrant != OURS]
+    rows = [row for row in table.contenders if row.entrant != OURS]
     seen, shifts = VAL + table.headline, table.shifts(table.headline)
     if not rows or not all(name in row.scores for row in rows for name in (seen, *shifts.values())):
         return ""
@@ -103,7 +98,7 @@ def _loss(table: Table) -> str:
 
 
 def _best(table: Table) -> str:
-    if len(rows := _learned(table)) < 2:
+    if len(rows := table.contenders) < 2:
         return ""
     best, second = rows[:2]
     own, other = (row.scores[table.headline].mean for row in (best, second))

@@ -15,16 +15,16 @@ def track(tables: Iterable[Table]) -> list[Table]:
     return lead_tables((table for table in tables if table.first.observation == "pixels"), TASKS)
 
 
-def to_beat(unfiltered: Iterable[Table]) -> list[str]:
-    """A sentence for each task that has records. A user's runs beside the published ones play no part."""
-    return list(filter(None, map(_to_beat, track(unfiltered))))
+def to_beat(published: Iterable[Table]) -> list[str]:
+    """A sentence for each task that has records."""
+    return list(filter(None, map(_to_beat, track(published))))
 
 
 def _to_beat(table: Table) -> str:
     def score(row: Row) -> str:
         return f"{row.scores[table.headline].mean:.3f}"
 
-    rows = [row for row in table.rows if not (row.yours or row.diverged or row.leak)]
+    rows = [row for row in table.rows if not (row.diverged or row.leak)]
     parts = []
     if best := next((row for row in rows if not row.reference), None):
         unranked = ", which has not mastered training" * best.short_of_mastery

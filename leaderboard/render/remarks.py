@@ -16,7 +16,8 @@ def mark(row: Row) -> str:
 
 
 def on_rows(rows: Sequence[Row]) -> list[str]:
-    return [*_on_versions(rows), *_on_mastery(rows), *on_leaks(rows), *_on_weights(rows)]
+    versions = [f"In this table, {remark}."] if (remark := on_versions(rows)) else []
+    return [*versions, *_on_mastery(rows), *on_leaks(rows), *_on_weights(rows)]
 
 
 def on_leaks(rows: Iterable[Row]) -> list[str]:
@@ -49,15 +50,14 @@ def _on_mastery(rows: Iterable[Row]) -> list[str]:
     ]
 
 
-def _on_versions(rows: Iterable[Row]) -> list[str]:
-    """Names those of the rows whose model has had a new version since."""
+def on_versions(rows: Iterable[Row]) -> str:
+    """A clause that names the rows whose model has had a new version since. Empty if there are none."""
     learned = [row for row in rows if not row.reference or row.earlier_model]
     names = list(dict.fromkeys(row.name for row in learned if row.earlier_model))
     if len(names) > 3 and all(row.earlier_model for row in learned):
-        return ["Every learned model here has had a new version since these runs."]
-    if not names:
-        return []
-    return [f"{listed(names)} {'have' if names[1:] else 'has'} had a new version since these runs."]
+        names = ["every learned model"]
+    verb = "have" if names[1:] else "has"
+    return f"{listed(names)} {verb} had a new version since these runs" if names else ""
 
 
 def notes(rows: Sequence[Row]) -> list[str]:

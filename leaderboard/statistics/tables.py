@@ -120,6 +120,14 @@ class Table:
         learned = [row for row in self.rows if row.finished and not row.reference]
         return bool(learned) and all(row.barred for row in learned)
 
+    @property
+    def contenders(self) -> list[Row]:
+        """The learned rows that could be called the best, the best mean first.
+
+        The mean of a row with a diverged seed would flatter it.
+        """
+        return [row for row in self.rows if not (row.diverged or row.reference or row.barred)]
+
     def contest(self, metric: str) -> Contest:
         if metric not in self._contests:
             direction = self.direction_of(metric)

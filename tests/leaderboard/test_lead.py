@@ -25,14 +25,15 @@ def from_states(runs, model, task="blocks-shifts", **fields):
     runs.add(model, [0.5] * 2, task, metrics={metric: 0.5}, **fields)
 
 
-def test_a_model_from_pixels_is_told_the_published_scores_to_beat(runs, published, site_of):
+@pytest.mark.parametrize("beside", [True, False])
+def test_a_model_from_pixels_is_told_the_published_scores_to_beat(runs, published, site_of, beside):
     for model, score in (("simulator", 1), ("relational", 0.9), ("jepa", 0.6), ("copy", 0.48)):
         from_pixels(published, model, score)
     from_pixels(published, "cswm", 0.95, seen=0.5)
     from_pixels(published, "nps", 0.99, leak="it saw the shifts")
     from_pixels(published, "jepa", 0.3, "blocks-floors", seen=0.5)
     from_pixels(runs, "mine", 0.97)
-    told = part(site_of(published=True, models=["mine"]), "raw-frames", "code")
+    told = part(site_of(published=beside, models=["mine"]), "raw-frames", "code")
     assert "On blocks-shifts, the score to beat is 0.900 (relational), and a model that learns" in told
     assert "nothing has 0.480 (copy)." in told
     assert "On blocks-floors, the score to beat is 0.300 (jepa, which has not mastered training)." in told
@@ -59,8 +60,8 @@ def test_the_findings_say_on_which_task_a_models_figures_are_of_an_earlier_versi
         for model, version in zip(("cswm", "nps"), versions, strict=True):
             from_states(runs, model, task, model_version=version)
     caveats = findings(shift_tables(runs.board().tables))[-1]
-    assert "On blocks-shifts, the figures of nps are from before the current version." in caveats
-    assert "On particles-shifts, the figures of cswm are from before the current version." in caveats
+    assert "On blocks-shifts, nps has had a new version since these runs." in caveats
+    assert "On particles-shifts, cswm has had a new version since these runs." in caveats
 
 
 def test_the_lead_shows_only_the_current_version_of_a_model_that_has_two(runs):
