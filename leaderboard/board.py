@@ -29,8 +29,12 @@ class Board:
     columns: dict[Table, list[str]]
     """Where the user named metrics: those that each table has."""
     unfiltered: list[Table]
-    published_from_pixels: list[Table]
-    """These set the scores to beat, whichever records the board shows."""
+    current: Versions
+
+    def published_from_pixels(self) -> list[Table]:
+        """These set the scores to beat, whichever records the board shows."""
+        rows = _rows_in(shipped("results").glob("*/pixels"), self.current)
+        return make_tables(rows, list(self.current.tasks))
 
 
 def load(
@@ -66,10 +70,10 @@ def load(
             raise LeaderboardError("No records are published yet. Make one with `bench run --model copy`.")
         raise no_records(results or Path())
 
-    if not rows:
-        return Board([], [], [judge(claim, []) for claim in CLAIMS], faults, list(current.tasks), {}, [], [])
-
     order = list(current.tasks)
+    if not rows:
+        return Board([], [], [judge(claim, []) for claim in CLAIMS], faults, order, {}, [], current)
+
     everything = make_tables(rows, order)
     findings = [judge(claim, everything) for claim in CLAIMS]
     rename(rows, names or {})
@@ -90,8 +94,7 @@ def load(
     covered = {table.first.task for table in tables if table.official and not table.earlier}
     absent = [task for task in order if task in shown_tasks and task not in covered]
     chosen = columns(tables, metrics)
-    to_beat = make_tables(_rows_in(shipped("results").glob("*/pixels"), current), order)
-    return Board(tables, make_overviews(tables), findings, faults, absent, chosen, everything, to_beat)
+    return Board(tables, make_overviews(tables), findings, faults, absent, chosen, everything, current)
 
 
 def best_published(record: Record, current: Versions) -> Row | None:
