@@ -1,12 +1,12 @@
 """C-SWM (Kipf et al., 2020): a graph network over the slots. From pixels it learns the slots too."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 from torch import Tensor
 
-from baselines.layers.extractor import ObjectExtractor
+from baselines.layers.extractor import ObjectExtractor, read_roles
 from baselines.layers.graph import GraphNetwork, Rounds
 from baselines.layers.motion import with_action
 from baselines.recipes import PARTICLES_SHIFTS, When
@@ -25,16 +25,15 @@ from benchmarks.model import Action, Setup, Window
 class CSWM(Learner):
     version = 4
     observations = ("state", "masks", "pixels")
-    budgets = {
-        "smoke": SMOKE,
-        "cpu/pixels": {"steps": 3000, "adapt_steps": 400, "adapt_rate": 3e-3},
-        "paper": {**COMET_PAPER, "width": 512, "rate": 5e-4},
-    }
+    budgets = {"smoke": SMOKE, "paper": {**COMET_PAPER, "width": 512, "rate": 5e-4}}
 
     forms = {"paper": {**PAPER_FORM, "edge_actions": False, "rounds": 1, "embedding": 4, "move_hinge": 0.0}}
     recipes = [
         *Learner.recipes,
         (PARTICLES_SHIFTS, {"steps": 24_000}),
+        (When(pixels=True), {"steps": 3000, "adapt_steps": 400, "adapt_rate": 3e-3}),
+        (When(budget=None, form="improved", domain="blocks", pixels=True), {"read_maps": True}),
+        (When(form="improved", domain="blocks", pixels=True), {"steps": 6000}),
         (When(form="paper", actions=False, pixels=False), {"steps": 4000, "batch": 512}),
     ]
 
@@ -52,18 +51,25 @@ class CSWM(Learner):
         move_hinge: NonNegativeFloat = 0.5
         """The energy by which the slot that an action names must change when the frame does. The original has
         none, so its encoder can tell episodes apart by their looks and ignore where the objects are."""
+        read_maps: bool = False
+        """Add to each slot the place and the colour that its map points at. The loss gives a learned slot no
+        reason to hold a colour, and without one nothing tells which blocks are linked."""
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, setup.settings["embedding"] if setup.image else None)
+        embedding, reads = setup.settings["embedding"], setup.settings["read_maps"]
+        features = embedding if setup.image else None
+        if setup.image and reads:
+            roles = read_roles(setup.image[0])
+            setup, features = replace(setup, roles=roles), embedding + len(roles.position + roles.constant)
+        super().__init__(setup, features)
         width, edge_actions = self.settings.width, self.settings.edge_actions
         rounds = self.settings.rounds or (2 if setup.action_features else 1)
         self.graph = GraphNetwork(
             self.features, setup.action_features, width, self.motion.outputs, edge_actions, rounds
         )
         if setup.image:
-            self.extractor = ObjectExtractor(
-                setup.image[0], setup.action_rows or setup.objects, width, self.features
-            )
+            slots = setup.action_rows or setup.objects
+            self.extractor = ObjectExtractor(setup.image[0], slots, width, embedding, reads)
 
     def forward(self, slots: Tensor, action: Action | None) -> Tensor:
         return self.motion.advance(slots, self.graph(with_action(slots, action), self.motion))

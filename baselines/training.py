@@ -144,10 +144,9 @@ class Learner(nn.Module):
 
     def fit(self, data: Data) -> None:
         setup, settings, tuned = self.setup, self.settings, data.perception_parameters()
-        self.motion.calibrate(data, setup.ordered)
-        replay = Replay(
-            data, settings.batch, 2, settings.replay if setup.action_features and not setup.image else 0
-        )
+        if not setup.image:
+            self.motion.calibrate(data, setup.ordered)
+        replay = Replay(data, settings.batch, 2, settings.replay if setup.action_features else 0)
         loss = partial(self.pixel_loss, data) if tuned else partial(replay.mean, self.losses)
         stage = Stage("loss", self, setup, data, replay)
         self._train([*self.parameters(), *tuned], loss, settings.steps, settings.rate, stage)

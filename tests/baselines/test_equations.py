@@ -173,6 +173,19 @@ def test_cswm_from_pixels_minimises_energy_plus_hinge(make):
     assert model.contrastive_loss(predicted, zero, zero, negative).tolist() == [1.5, 0.0]
 
 
+def test_a_slot_of_cswm_reads_the_place_and_the_colour_that_its_map_points_at(make):
+    model = make("cswm", image=(3, 64, 64), read_maps=True)
+    pixels, maps = torch.zeros(1, 3, 64, 64), torch.full((1, 3, 8, 8), 0.5)
+    pixels[0, :, 10:14, 50:54] = torch.tensor([0.9, 0.0, 0.3])[:, None, None]
+    pixels[0, 1, 58:62, 2:6] = 1.0
+    maps[0, 0, 1, 6], maps[0, 1, 7, 0] = 1.0, 0.0  # A map may stand out either way. The third finds nothing.
+    model.extractor.maps.forward = lambda _: maps
+    slots, roles = model.encode(pixels)[0].detach(), model.motion.roles
+    places, colours = [[-1.25, 1.25], [1.75, -1.75], [0, 0]], [[0.9, 0, 0.3], [0, 1, 0], [0, 0, 0]]
+    assert slots[:, roles.position].numpy() == pytest.approx(np.array(places), abs=0.03)
+    assert slots[:, roles.constant].numpy() == pytest.approx(np.array(colours), abs=0.03)
+
+
 def test_a_collapsed_extractor_pays_the_whole_hinge(make):
     model = make("cswm", image=(3, 64, 64), actions=False)
     for parameter in model.parameters():

@@ -50,6 +50,16 @@ def test_hockey_fine_tunes_gently_without_a_flag(model, form):
     assert limits == [2500, 150]
 
 
+def test_cswm_reads_its_maps_on_blocks_alone_and_not_in_the_papers_form():
+    def reads(task, **given):
+        return plan(Request("cswm", task, observation="pixels", settings=given)).identity.settings[
+            "read_maps"
+        ]
+
+    assert reads("blocks-shifts") and reads("blocks-team-5")
+    assert not reads("particles") and not reads("blocks-shifts", form="paper")
+
+
 def test_a_users_budget_for_a_task_beats_a_recipe_and_a_flag_beats_both():
     class Mine(NPS):
         budgets = {"cpu/particles-shifts": {"steps": 7}}
