@@ -192,7 +192,7 @@ def make_tables(rows: Iterable[Row], task_order: Sequence[str]) -> list[Table]:
         return (
             table.earlier,
             task,
-            table.task,
+            re.sub(r"\d+", lambda number: number[0].zfill(20), table.task),  # 80 comes before 320.
             not table.ranked,
             table.first.observation != "state",
             table.title,

@@ -89,6 +89,13 @@ def test_a_model_is_stood_for_by_its_newest_default_run_and_not_by_its_best(runs
     assert standing.rows[0].scores["event_accuracy"].mean == 0.5
 
 
+def test_tables_that_differ_in_a_number_stand_in_its_order(runs):
+    for scenes in (320, 20, 80):
+        spec = {"domain": "blocks", "train_scenes": scenes}
+        runs.add("cswm", [0.5], "blocks-shifts", spec=spec, task_version=0, varied=["train_scenes"])
+    assert [table.spec["train_scenes"] for table in runs.board().tables] == [20, 80, 320]
+
+
 def test_two_sources_of_one_model_leave_an_explained_gap(runs):
     runs.add("copy", [0.4])
     runs.add("mine", [0.5], model_version="ab12")
