@@ -56,7 +56,8 @@ def test_every_published_record_has_the_key_that_its_command_gets_today_but_for_
     for path in shipped("results").rglob("*seed0.json"):
         record = Record.model_validate_json(path.read_text())
         if record.observation == "state" or not load_plugin(record.model).uses_symbols:
-            options = {"observation": record.observation, "settings": record.overrides, "label": record.label}
+            settings = record.overrides | {f"data.{name}": record.spec[name] for name in record.varied}
+            options = {"observation": record.observation, "settings": settings, "label": record.label}
             today = plan(Request(record.model, record.task, **options)).identity
             then = {name: getattr(record, name) for name in ("model_version", "evaluator_version")}
             if record.overrides.get("adapt_transitions") == 2500:  # It has since become hockey's default.
