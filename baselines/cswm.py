@@ -1,6 +1,6 @@
 """C-SWM (Kipf et al., 2020): a graph network over the slots. From pixels it learns the slots too."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
@@ -19,7 +19,7 @@ from baselines.training import (
     Size,
     whole_step_counts,
 )
-from benchmarks.model import Action, Setup, Window
+from benchmarks.model import Action, Roles, Setup, Window
 
 
 class CSWM(Learner):
@@ -57,11 +57,11 @@ class CSWM(Learner):
 
     def __init__(self, setup: Setup) -> None:
         embedding, reads = setup.settings["embedding"], setup.settings["read_maps"]
-        features = embedding if setup.image else None
-        if setup.image and reads:
-            roles = read_roles(setup.image[0])
-            setup, features = replace(setup, roles=roles), embedding + len(roles.position + roles.constant)
-        super().__init__(setup, features)
+        if setup.image:
+            roles = read_roles(setup.image[0]) if reads else Roles()
+            super().__init__(setup, embedding + len(roles.position + roles.constant), roles)
+        else:
+            super().__init__(setup)
         width, edge_actions = self.settings.width, self.settings.edge_actions
         rounds = self.settings.rounds or (2 if setup.action_features else 1)
         self.graph = GraphNetwork(

@@ -15,7 +15,7 @@ from baselines.recipes import Recipes, When
 from baselines.replay import Replay
 from baselines.stage import Stage
 from benchmarks.metrics.matching import align
-from benchmarks.model import Action, Data, Diverged, Setup, Window
+from benchmarks.model import Action, Data, Diverged, Roles, Setup, Window
 from envgen.progress import progress
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -113,11 +113,12 @@ class Learner(nn.Module):
         (When(domain="hockey"), {"adapt_rate": 1e-3}),
     ]
 
-    def __init__(self, setup: Setup, features: int | None = None) -> None:
+    def __init__(self, setup: Setup, features: int | None = None, roles: Roles | None = None) -> None:
+        """A model that makes its own slots gives their `features` and `roles`."""
         super().__init__()
         self.setup, self.settings = setup, self.Settings(**setup.settings)
         self.features = features or setup.features
-        self.motion = Motion(self.features, setup.roles)
+        self.motion = Motion(self.features, roles or setup.roles)
         self.share_trained = 1.0
 
     def predict(self, slots: Tensor, action: Action | None) -> Tensor:

@@ -9,8 +9,8 @@ from benchmarks.runs.request import Request
 LEARNED = ["comet", "nps", "cswm", "howm", "aligned-nps", "cosmos", "transformer"]
 
 
-def settings(model, task, **given):
-    return plan(Request(model, task, observation="state", settings=given)).identity.settings
+def settings(model, task, observation="state", **given):
+    return plan(Request(model, task, observation=observation, settings=given)).identity.settings
 
 
 @pytest.fixture
@@ -52,9 +52,7 @@ def test_hockey_fine_tunes_gently_without_a_flag(model, form):
 
 def test_cswm_reads_its_maps_on_blocks_alone_and_not_in_the_papers_form():
     def reads(task, **given):
-        return plan(Request("cswm", task, observation="pixels", settings=given)).identity.settings[
-            "read_maps"
-        ]
+        return settings("cswm", task, "pixels", **given)["read_maps"]
 
     assert reads("blocks-shifts") and reads("blocks-team-5")
     assert not reads("particles") and not reads("blocks-shifts", form="paper")
