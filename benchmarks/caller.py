@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.model import Diverged, Model
+from benchmarks.precision import exact_convolutions
 from benchmarks.randomness import own_generators, randomness_kept
 from envgen.errors import InputError
 
@@ -61,7 +62,8 @@ class Caller:
     def call(self, method: str, arguments: Sequence[Any], shape: Shape) -> Tensor:
         expected = (len(arguments[0]), *self._shapes.get((method, shape), shape))
         given = [None if each is None else each.to(self.device) for each in arguments]
-        answer = _checked(method, self.invoke(method, given), expected, given[0])
+        with exact_convolutions(self.device):
+            answer = _checked(method, self.invoke(method, given), expected, given[0])
         self._shapes[method, shape] = tuple(answer.shape[1:])
         answer = answer.detach().to("cpu", torch.float32, copy=True)
         # In one pass, which matters for frames: a NaN reaches both extremes.

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from itertools import compress
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -45,16 +43,3 @@ class ReadAhead:
         expected, self._expected = self._expected, None
         read = expected[1].result() if expected and expected[0].equal(index) else self._read(index)
         return [send(each, self._device) for each in read]
-
-
-def arithmetic(device: torch.device) -> dict[str, str]:
-    """What decides the last bits of a result there. TF32 is a shorter float that some GPUs may use."""
-    if device.type != "cuda":
-        return {"device": device.type}
-    backends: Any = torch.backends
-    if hasattr(backends, "fp32_precision"):  # From torch 2.9 on, the older switches may refuse to be read.
-        used = [each.fp32_precision == "tf32" for each in (backends.cuda.matmul, backends.cudnn.conv)]
-    else:
-        used = [backends.cuda.matmul.allow_tf32, backends.cudnn.allow_tf32]
-    tf32 = " and ".join(compress(("products", "convolutions"), used)) or "no"
-    return {"device": torch.cuda.get_device_name(device), "tf32": tf32}

@@ -17,7 +17,6 @@ from PIL import Image
 from torch.nn.parameter import is_lazy
 
 from benchmarks.data.cache import cache_key
-from benchmarks.data.devices import arithmetic
 from benchmarks.evaluator.scores import Scores
 from benchmarks.model import Diverged, Model
 from benchmarks.perception.base import Perception
@@ -28,6 +27,7 @@ from benchmarks.plugins.journal import Journal
 from benchmarks.plugins.process import process_restored, using_threads
 from benchmarks.plugins.simulator import NoInteraction, Simulator
 from benchmarks.plugins.state import state_so_far
+from benchmarks.precision import arithmetic
 from benchmarks.runs.elsewhere import check_fingerprint
 from benchmarks.runs.errors import explaining
 from benchmarks.runs.files import RunFiles

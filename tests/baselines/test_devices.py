@@ -55,6 +55,20 @@ def test_a_learned_encoder_trains_on_a_gpu(tmp_path, task, encoder):
     check_on_both("cswm", task, tmp_path, observation="masks", settings={"perception.encoder": encoder})
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("model", MODELS)
+def test_a_baseline_passes_the_checks_on_a_gpu(model):
+    observation = load_plugin(model).observations[0]
+    assert benchmarks.check_model(model, observation=observation, device="cuda") == []
+
+
+@pytest.mark.gpu
+def test_the_runs_of_a_sweep_share_a_gpu(tmp_path):
+    options = {"seeds": [0, 1], "budget": "smoke", "runs_per_gpu": 2, "results": tmp_path}
+    records = benchmarks.sweep(["cswm"], ["blocks-entity-3"], **options).records
+    assert [each.hardware["device"] for each in records] == [torch.cuda.get_device_name()] * 2
+
+
 def test_no_tensor_is_misplaced_and_no_step_waits_on_a_pretend_gpu():
     few = "steps=4 adapt_steps=3"
     cases = [

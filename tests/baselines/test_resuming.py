@@ -81,6 +81,22 @@ def test_a_killed_run_ends_as_an_unbroken_one(
     assert not list(tmp_path.rglob(".*"))
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("model", "settings", "kill_at"), [("nps", TINY, 7), ("comet", COMET, 15), ("relational", RELATIONAL, 7)]
+)
+def test_a_run_resumes_on_a_gpu(data, steps, tmp_path, model, settings, kill_at):
+    options = {"data": data / "blocks", "budget": "paper", "settings": settings, "results": tmp_path}
+    unbroken = benchmarks.run(model, device="cuda", **options)
+    steps.done, steps.kill_at = 0, kill_at
+    with pytest.raises(Killed):
+        benchmarks.run(model, device="cuda", **options)
+    resumed = benchmarks.run(model, device="cuda", **options)
+    assert resumed.training.resumed == 1
+    for name, curve in unbroken.training.curves.items():
+        assert resumed.training.curves[name] == pytest.approx(curve, rel=1e-4)
+
+
 def test_a_damaged_snapshot_costs_only_its_steps(data, steps, tmp_path):
     options = {"data": data / "blocks", "budget": "paper", "settings": TINY, "results": tmp_path}
     unbroken = benchmarks.run("cswm", **options)

@@ -7,10 +7,11 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate
 import benchmarks
 import envgen
 from baselines.layers.resizing import resized
+from benchmarks.caller import Caller
 from benchmarks.checking import check
-from benchmarks.data.devices import arithmetic
 from benchmarks.perception.learned.neural import Neural
 from benchmarks.plugins.process import working_device
+from benchmarks.precision import arithmetic
 
 LEARNED = {"observation": "masks", "budget": "smoke", "settings": {"perception.encoder": "autoencoder"}}
 
@@ -56,6 +57,19 @@ def test_tf32_is_part_of_a_gpus_arithmetic(monkeypatch):
         assert arithmetic(torch.device("cuda"))["tf32"] == "products and convolutions"
     finally:
         torch.set_float32_matmul_precision("highest")
+
+
+def test_a_model_answers_without_tf32_and_may_go_on_training_with_it():
+    class Tells:
+        def predict(self, _):
+            return torch.tensor([[float(torch.backends.cudnn.allow_tf32)]])
+
+    class Staying(list):
+        def to(self, device):
+            return self
+
+    assert Caller(Tells(), torch.device("cuda")).call("predict", [Staying([0])], (1,)) == 0
+    assert torch.backends.cudnn.allow_tf32
 
 
 def test_a_checkpoint_keeps_the_encoder_of_its_own_device(records, monkeypatch):

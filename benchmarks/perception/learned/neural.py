@@ -19,6 +19,7 @@ from benchmarks.perception.settings import ENCODERS, encoders_for
 from benchmarks.perception.store import Tensors
 from benchmarks.perception.symbols import DistilledSymbols
 from benchmarks.perception.training import repeatable, train_network
+from benchmarks.precision import exact_convolutions
 from envgen.domain import Images, Ints
 from envgen.errors import InputError
 
@@ -92,7 +93,8 @@ class Neural(FromMasks):
         for rows in np.split(np.arange(len(step)), range(batch, len(step), batch)):
             recent = with_earlier(rows, step, self.lead)
             masked = self.masked(pixels[recent], masks[recent], objects)
-            slots.append(self.embed(masked).cpu())
+            with exact_convolutions(self.device):
+                slots.append(self.embed(masked).cpu())
             seen.append(masked[:, :, -3:].amax((2, 3, 4)).cpu() > 0)
         return torch.cat(slots), torch.cat(seen)
 

@@ -7,6 +7,7 @@ from torch.nn.functional import interpolate
 from benchmarks.perception.learned.neural import Neural
 from benchmarks.perception.learned.resnet import SlotAutoencoder
 from benchmarks.perception.settings import REDUCED_SIDE
+from benchmarks.precision import exact_convolutions
 from envgen.domain import Images
 
 
@@ -26,5 +27,6 @@ class Reduced(Neural):
 
     @torch.no_grad()
     def decode(self, slots: Tensor) -> Tensor:
-        drawn = self.network.decode(slots.to(self.device) * self.spread + self.centre)
+        with exact_convolutions(self.device):
+            drawn = self.network.decode(slots.to(self.device) * self.spread + self.centre)
         return interpolate(drawn, super().side, mode="bilinear").clamp(0, 1).movedim(1, -1).cpu()

@@ -14,6 +14,7 @@ from benchmarks.model import Window
 from benchmarks.perception.learned.neural import Neural
 from benchmarks.perception.learned.resnet import SlotAutoencoder
 from benchmarks.perception.store import Tensors
+from benchmarks.precision import exact_convolutions
 
 
 class Tuned(Neural):
@@ -33,7 +34,8 @@ class Tuned(Neural):
 
     @torch.no_grad()
     def decode(self, slots: Tensor) -> Tensor:
-        return self.draw(slots.to(self.device)).clamp(0, 1).movedim(1, -1).cpu()
+        with exact_convolutions(self.device):
+            return self.draw(slots.to(self.device)).clamp(0, 1).movedim(1, -1).cpu()
 
     def windows(self, episodes: Episodes, seed: int) -> Windows:
         return TunedWindows(self, episodes, seed)
