@@ -60,9 +60,6 @@ def test_every_published_record_has_the_key_that_its_command_gets_today_but_for_
             options = {"observation": record.observation, "settings": settings, "label": record.label}
             today = plan(Request(record.model, record.task, **options)).identity
             then = {name: getattr(record, name) for name in ("model_version", "evaluator_version")}
-            if record.overrides.get("adapt_transitions") == 2500:  # It has since become hockey's default.
-                assert (today.settings["adapt_transitions"], today.overrides) == (2500, {})
-                then["overrides"] = record.overrides
             assert today.model_copy(update=then).key == record.key, path
 
 
