@@ -202,7 +202,7 @@ def test_a_drawn_board_is_the_picture_that_the_model_would_get(board, side):
     settings = describe("pixels", dataset.domain, "smoke", {"side": side}, False, None)
     perception = perceive("pixels", dataset, settings, torch.device("cpu"), None)
     episodes = PerceivedEpisodes(perception, "val")
-    perception.follow(Caller(Base(None), "cpu"), episodes)
+    perception.follow(Caller(Base(None), torch.device("cpu")), episodes)
     index = (episodes.remaining > 0).nonzero()[:, 0]
     assert perception.observe(episodes.scenes(index)).equal(episodes.slots_at(index))
 
@@ -228,7 +228,7 @@ def test_a_block_off_the_grid_is_not_drawn_and_a_later_one_covers_an_earlier():
 )
 def test_a_scene_is_observed_as_its_stored_row_is(task, observation, settings):
     perception = plan(Request("copy", task, None, observation, "smoke", settings=settings)).perception()
-    perception.follow(Caller(Base(None), "cpu"), PerceivedEpisodes(perception, "val"))
+    perception.follow(Caller(Base(None), torch.device("cpu")), PerceivedEpisodes(perception, "val"))
     columns = perception.dataset.columns("val")
     rows = np.flatnonzero(columns["episode_idx"] < 2)
     seen = rows[columns["step_idx"][rows] >= perception.lead]

@@ -66,6 +66,7 @@ def test_a_faulty_encoder_is_named(data, see, encode, error, message):
     perception = see(data("blocks"), "pixels")
     with pytest.raises(error, match=message):
         perception.follow(
-            Caller(SimpleNamespace(encode=encode), "cpu"), PerceivedEpisodes(perception, "train")
+            Caller(SimpleNamespace(encode=encode), torch.device("cpu")),
+            PerceivedEpisodes(perception, "train"),
         )
         perception.slots("train", np.arange(2))
