@@ -59,5 +59,9 @@ def shortfall(table: Table, row: Row) -> Shortfall | None:
         return Shortfall(row, "one seed", metric, best)
     if test.outcome != "better":
         return Shortfall(row, "did not learn", metric, best)
-    # A version is raised to mend a model, so the old one's faults would decide the verdict.
-    return Shortfall(row, "superseded", metric, best) if row.earlier_model else None
+    return superseded(row, metric, best)
+
+
+def superseded(row: Row, metric: str = "", reference: Row | None = None) -> Shortfall | None:
+    """A version is raised to mend a model, so the old one's faults would decide the verdict."""
+    return Shortfall(row, "superseded", metric, reference) if row.earlier_model else None

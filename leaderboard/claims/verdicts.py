@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from leaderboard.claims.gate import Shortfall, shortfall, stand_in
+from leaderboard.claims.gate import Shortfall, shortfall, stand_in, superseded
 from leaderboard.records.metrics import Direction, declared
 from leaderboard.statistics.differences import Difference, difference
 from leaderboard.statistics.intervals import Estimate
@@ -230,7 +230,8 @@ def _compare(claim: Claim, form: str | None, table: Table) -> list[Evidence]:
         )
         test = _test(claim, comparison, *rows)
         causes = (
-            stand_in(row, side.settings(form)) or (shortfall(table, row) if side.must_learn else None)
+            stand_in(row, side.settings(form))
+            or (shortfall(table, row) if side.must_learn else superseded(row))
             for side, row in zip(sides, rows, strict=True)
             if row
         )

@@ -1,5 +1,7 @@
 """A comparison counts towards a claim only if its learned models beat the best trivial reference."""
 
+from dataclasses import replace
+
 import pytest
 
 from leaderboard.render.claims import evidence_grid, reason
@@ -118,3 +120,12 @@ def test_a_setting_gives_way_for_lack_of_a_reference_but_never_for_its_scores(ru
         floor = {"disentanglement_floor": 0.6}
         runs.add("comet", [1, 1], "particles", "disentanglement", floor, observation=observation)
     assert judged(runs, "comet-recovers-mechanisms")[1][0] == outcome
+
+
+@pytest.mark.parametrize(("version", "verdict"), [(1, "inconclusive"), (2, "not tested")])
+def test_an_ablation_of_an_earlier_version_decides_nothing(runs, version, verdict):
+    for model, accuracy, mse in [("copy", 0.2, 0.9), ("cosmos", 0.9, 0.1), ("cosmos-symbols", 0.1, 0.5)]:
+        others = {"accuracy": accuracy, "mse": mse}
+        runs.add(model, [accuracy] * 2, FIVE[0], metrics=others, observation="masks", model_version="1")
+    runs.current = replace(runs.current, models={"cosmos-symbols": version})
+    assert judged(runs, "symbols-alone-are-worse")[0] == verdict
