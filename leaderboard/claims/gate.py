@@ -45,7 +45,7 @@ def stand_in(row: Row, settings: Mapping[str, Any]) -> Shortfall | None:
 
 
 def shortfall(table: Table, row: Row) -> Shortfall | None:
-    """None if the row's model is current, and beats the best trivial reference by the test of the ranks."""
+    """None if the row's model beats the best trivial reference by the test of the ranks."""
     metric, direction = YARDSTICKS[table.first.protocol]
     if row.diverged:
         return Shortfall(row, "diverged", metric)
@@ -57,11 +57,9 @@ def shortfall(table: Table, row: Row) -> Shortfall | None:
     test = row.against(best, metric, direction)
     if test is None or test.error is None:
         return Shortfall(row, "one seed", metric, best)
-    if test.outcome != "better":
-        return Shortfall(row, "did not learn", metric, best)
-    return superseded(row, metric, best)
+    return None if test.outcome == "better" else Shortfall(row, "did not learn", metric, best)
 
 
-def superseded(row: Row, metric: str = "", reference: Row | None = None) -> Shortfall | None:
+def superseded(row: Row) -> Shortfall | None:
     """A version is raised to mend a model, so the old one's faults would decide the verdict."""
-    return Shortfall(row, "superseded", metric, reference) if row.earlier_model else None
+    return Shortfall(row, "superseded") if row.earlier_model else None

@@ -231,7 +231,8 @@ def _compare(claim: Claim, form: str | None, table: Table) -> list[Evidence]:
         test = _test(claim, comparison, *rows)
         causes = (
             stand_in(row, side.settings(form))
-            or (shortfall(table, row) if side.must_learn else superseded(row))
+            or (shortfall(table, row) if side.must_learn else None)
+            or superseded(row)
             for side, row in zip(sides, rows, strict=True)
             if row
         )
