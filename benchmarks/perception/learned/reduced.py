@@ -2,18 +2,13 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate
 
-from benchmarks.perception.learned.neural import Neural
-from benchmarks.perception.learned.resnet import SlotAutoencoder
+from benchmarks.perception.learned.drawing import Drawing
 from benchmarks.perception.settings import REDUCED_SIDE
-from benchmarks.precision import exact_convolutions
 from envgen.domain import Images
 
 
-class Reduced(Neural):
-    network: SlotAutoencoder
-
+class Reduced(Drawing):
     @property
     def side(self) -> int:
         return min(REDUCED_SIDE, super().side)
@@ -24,9 +19,3 @@ class Reduced(Neural):
         kept = ((torch.arange(self.side, device=masks.device) + 0.5) * masks.shape[-1] / self.side).long()
         pixels = pixels.index_select(-3, kept).index_select(-2, kept)
         return super().masked(pixels, masks.index_select(-2, kept).index_select(-1, kept), objects)
-
-    @torch.no_grad()
-    def decode(self, slots: Tensor) -> Tensor:
-        with exact_convolutions(self.device):
-            drawn = self.network.decode(slots.to(self.device) * self.spread + self.centre)
-        return interpolate(drawn, super().side, mode="bilinear").clamp(0, 1).movedim(1, -1).cpu()

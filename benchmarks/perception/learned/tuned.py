@@ -11,16 +11,13 @@ from benchmarks.data.devices import ReadAhead
 from benchmarks.data.episodes import Episodes, reorder
 from benchmarks.data.windows import Windows
 from benchmarks.model import Window
-from benchmarks.perception.learned.neural import Neural
-from benchmarks.perception.learned.resnet import SlotAutoencoder
+from benchmarks.perception.learned.drawing import Drawing
 from benchmarks.perception.store import Tensors
-from benchmarks.precision import exact_convolutions
 
 
-class Tuned(Neural):
+class Tuned(Drawing):
     """Batch statistics stay as pre-training left them, so a slot never depends on the rest of its batch."""
 
-    network: SlotAutoencoder
     tuned = False
     """Whether this copy may have left the cached weights, and so the cached slots."""
 
@@ -28,14 +25,6 @@ class Tuned(Neural):
         if self.tuned and split not in self._splits:  # These are one run's own, and stay out of the cache.
             self._splits[split] = self._encode(self.frames(split))
         return super().encoded(split)
-
-    def draw(self, slots: Tensor) -> Tensor:
-        return self.network.decode(slots * self.spread + self.centre)
-
-    @torch.no_grad()
-    def decode(self, slots: Tensor) -> Tensor:
-        with exact_convolutions(self.device):
-            return self.draw(slots.to(self.device)).clamp(0, 1).movedim(1, -1).cpu()
 
     def windows(self, episodes: Episodes, seed: int) -> Windows:
         return TunedWindows(self, episodes, seed)

@@ -22,6 +22,7 @@ from benchmarks.perception.masks.frames import Frames
 from benchmarks.perception.masks.segmenters import Segmenter, checkpoint_segmenter, hub_segmenter
 from benchmarks.perception.masks.selection import choose_masks
 from benchmarks.perception.store import entry
+from benchmarks.precision import exact_convolutions
 from envgen.domain import Floats, Images, Ints
 from envgen.files import write_whole
 from envgen.progress import progress
@@ -60,13 +61,14 @@ class Sam:
         return entry("masks", self.dataset.checksums[f"{split}.h5"], self.settings).with_suffix("")
 
     def segment(self, picture: Images, objects: int) -> Images:
-        if self._announced:
-            return choose_masks(picture, self._segmenter(picture, self.points), objects)
-        self._estimate(CPU_SECONDS if self.device.type == "cpu" else GPU_SECONDS, "a guess")
+        if not self._announced:
+            self._estimate(CPU_SECONDS if self.device.type == "cpu" else GPU_SECONDS, "a guess")
         segmenter, start = self._segmenter, time.perf_counter()
-        candidates = segmenter(picture, self.points)
-        self._estimate(time.perf_counter() - start, "measured")
-        self._announced = True
+        with exact_convolutions(self.device):
+            candidates = segmenter(picture, self.points)
+        if not self._announced:
+            self._estimate(time.perf_counter() - start, "measured")
+            self._announced = True
         return choose_masks(picture, candidates, objects)
 
     @cached_property

@@ -117,3 +117,18 @@ def test_the_default_model_finds_the_blocks_of_a_frame(data, empty_cache):
     settings = describe("sam", dataset.domain, "smoke", {"sam_points": 4}, False, None)
     labels = sam.Sam(dataset, settings, CPU, None)("val").read(np.array([0]))[1]
     assert sam.match(labels, dataset.images("val", [0])[1], 3)[1].mean() >= 0.95
+
+
+def test_a_gpu_segments_without_tf32(data, monkeypatch):
+    """The cache does not tell one device's masks from another's."""
+    allowed = []
+
+    def segment(picture, points):
+        allowed.append(torch.backends.cudnn.allow_tf32)
+        return picture.any(-1)[None]
+
+    monkeypatch.setattr(sam, "hub_segmenter", lambda name, device: segment)
+    source = sam.Sam(data("blocks"), {"sam_model": "any", "sam_points": 4}, torch.device("cuda"), None)
+    for _ in range(2):  # The first frame is also timed.
+        source.segment(np.ones((32, 32, 3), np.uint8), 1)
+    assert allowed == [False, False] and torch.backends.cudnn.allow_tf32

@@ -1,0 +1,23 @@
+"""What the two slot autoencoders share: their slots can be drawn as a picture."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from benchmarks.perception.learned.neural import Neural
+from benchmarks.perception.learned.resnet import SlotAutoencoder
+from benchmarks.precision import exact_convolutions
+
+
+class Drawing(Neural):
+    network: SlotAutoencoder
+
+    def draw(self, slots: Tensor) -> Tensor:
+        """At the size that the network sees, on the device, and with gradients."""
+        return self.network.decode(slots * self.spread + self.centre)
+
+    @torch.no_grad()
+    def decode(self, slots: Tensor) -> Tensor:
+        with exact_convolutions(self.device):
+            drawn = self.draw(slots.to(self.device))
+        return interpolate(drawn, self.dataset.spec["size"], mode="bilinear").clamp(0, 1).movedim(1, -1).cpu()
