@@ -9,7 +9,7 @@ from torch import Tensor
 from baselines.layers.extractor import ObjectExtractor, read_roles
 from baselines.layers.graph import GraphNetwork, Rounds
 from baselines.layers.motion import with_action
-from baselines.recipes import PARTICLES_SHIFTS, When
+from baselines.recipes import PARTICLE_STATES, PARTICLES_SHIFTS, When
 from baselines.training import (
     COMET_PAPER,
     PAPER_FORM,
@@ -30,6 +30,7 @@ class CSWM(Learner):
     forms = {"paper": {**PAPER_FORM, "edge_actions": False, "rounds": 1, "embedding": 4, "move_hinge": 0.0}}
     recipes = [
         *Learner.recipes,
+        (PARTICLE_STATES, {"loss": "squared"}),
         (PARTICLES_SHIFTS, {"steps": 24_000}),
         (When(pixels=True), {"steps": 3000, "adapt_steps": 400, "adapt_rate": 3e-3}),
         (When(budget=None, form="improved", domain="blocks", pixels=True), {"read_maps": True}),

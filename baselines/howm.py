@@ -7,7 +7,7 @@ from torch import Tensor
 
 from baselines.layers.action_attention import ActionAttention
 from baselines.layers.graph import GraphNetwork, Rounds
-from baselines.recipes import BLOCKS_SHIFTS, PARTICLES_SHIFTS
+from baselines.recipes import BLOCKS_SHIFTS, PARTICLE_STATES, PARTICLES_SHIFTS
 from baselines.training import COSMOS_PAPER, PAPER_FORM, SMOKE, Learner, Schedule
 from benchmarks.metrics.matching import align
 from benchmarks.model import Action, Setup, Window
@@ -23,7 +23,12 @@ class HOWM(Learner):
     }
 
     forms = {"paper": {**PAPER_FORM, "edge_actions": False, "rounds": 1}}
-    recipes = [*Learner.recipes, (BLOCKS_SHIFTS, {"steps": 8_000}), (PARTICLES_SHIFTS, {"steps": 24_000})]
+    recipes = [
+        *Learner.recipes,
+        (BLOCKS_SHIFTS, {"steps": 8_000}),
+        (PARTICLE_STATES, {"loss": "squared"}),
+        (PARTICLES_SHIFTS, {"steps": 24_000}),
+    ]
 
     @dataclass(frozen=True)
     class Settings(Schedule):

@@ -43,3 +43,4 @@ Recipes = Sequence[tuple[When, Mapping[str, Any]]]
 
 BLOCKS_SHIFTS = When(domain="blocks", shifts=True)
 PARTICLES_SHIFTS = When(domain="particles", shifts=True)
+PARTICLE_STATES = When(budget=None, domain="particles", images=False)

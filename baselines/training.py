@@ -97,7 +97,8 @@ class Schedule:
     width: Size = 64
     loss: Literal["squared", "absolute", "both"] | None = None
     """The papers' is squared. By default both where there are actions: the squared error finds the rare
-    moves, and the absolute one makes them precise. Elsewhere absolute, which large, rare errors sway less."""
+    moves, and the absolute one makes them precise. Elsewhere absolute, which large, rare errors sway less,
+    unless a recipe has found the squared error better."""
     replay: Share = 0.5
     """In a domain with actions: the share of a batch that repeats badly predicted steps."""
 
@@ -111,6 +112,7 @@ class Learner(nn.Module):
         # An episode of hockey is long, yet full fine-tuning on ten of them still overfits.
         (When(budget=None, domain="hockey"), {"adapt_transitions": 2500}),
         (When(domain="hockey"), {"adapt_rate": 1e-3}),
+        (When(budget=None, domain="traffic", images=False), {"loss": "squared"}),
     ]
 
     def __init__(self, setup: Setup, features: int | None = None, roles: Roles | None = None) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from baselines.layers.attention import Block, check_heads
 from baselines.layers.motion import with_action
 from baselines.layers.networks import mlp
-from baselines.recipes import BLOCKS_SHIFTS, PARTICLES_SHIFTS
+from baselines.recipes import BLOCKS_SHIFTS, PARTICLE_STATES, PARTICLES_SHIFTS
 from baselines.training import COMET_PAPER, SMOKE, Count, Learner, Schedule
 from benchmarks.model import Action, Setup
 
@@ -22,6 +22,7 @@ class Transformer(Learner):
     recipes = [
         *Learner.recipes,
         (BLOCKS_SHIFTS, {"steps": 11_000}),
+        (PARTICLE_STATES, {"loss": "squared"}),
         (PARTICLES_SHIFTS, {"steps": 11_000, "adapt_rate": 1e-2}),
     ]
 

@@ -50,6 +50,19 @@ def test_hockey_fine_tunes_gently_without_a_flag(model, form):
     assert limits == [2500, 150]
 
 
+@pytest.mark.parametrize("model", LEARNED[1:])
+def test_the_loss_is_squared_where_that_adapts_better(model):
+    on_particles = "squared" if model in ("cswm", "howm", "transformer") else None
+    losses = {
+        "particles": on_particles,
+        "particles-shifts": on_particles,
+        "traffic": "squared",
+        "hockey": None,
+    }
+    assert {task: settings(model, task)["loss"] for task in losses} == losses
+    assert {settings(model, task, "masks")["loss"] for task in ("particles", "traffic")} == {None}
+
+
 def test_cswm_reads_its_maps_on_blocks_alone_and_not_in_the_papers_form():
     def reads(task, **given):
         return settings("cswm", task, "pixels", **given)["read_maps"]
