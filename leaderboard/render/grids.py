@@ -182,6 +182,7 @@ def overview_grid(overview: Overview, columns: slice = slice(None)) -> Grid:
         f"Task version {versions}, budget {shared.budget}, simulator back end {backends}.",
         *remarks.on_rows(rows),
         "A model with a gap has no mean rank, and is listed after those with more tasks.",
+        *(["The references that learn nothing come last."] if any(row.reference for row in rows) else []),
         *(["A task whose training it has not mastered counts as a gap."] if falls_short else []),
         *(["A task with leaked scores counts as a gap."] if any(row.leak for row in rows) else []),
         *(["Tasks that are not answerable count in no mean rank."] if unanswerable else []),

@@ -65,7 +65,7 @@ def _overview(whole_tables: list[Table]) -> Overview:
 
     places = {row: place for table in tables for place, row in enumerate(table.rows)}
 
-    def order(standing: Standing) -> tuple[bool, bool, int, float, int, int, str]:
+    def order(standing: Standing) -> tuple[bool, bool, bool, int, float, int, int, str]:
         by_means = sum(places[row] for row in standing.rows if row)
         ceiling = any(row and row.first.ceiling for row in standing.rows)
         covered = sum(
@@ -76,7 +76,9 @@ def _overview(whole_tables: list[Table]) -> Overview:
         # Coverage comes first, so leaving out a task can only move a model down.
         mean_rank = sum(standing.mean_rank or ())
         leaked = any(row and row.leak for row in standing.rows)
-        return leaked, not ceiling, -covered, mean_rank, -standing.tasks, by_means, standing.entrant
+        # The references run on every task, so by coverage they would pass models that beat them.
+        trivial = any(row and row.reference for row in standing.rows)
+        return leaked, not ceiling, trivial, -covered, mean_rank, -standing.tasks, by_means, standing.entrant
 
     return Overview(tables, sorted(standings, key=order), sorted(undecided))
 

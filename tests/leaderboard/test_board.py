@@ -67,15 +67,15 @@ def test_the_caption_shows_the_back_end_and_differing_fingerprints(runs):
     assert "2 fingerprints (1111, 2222)" in caption(table)
 
 
-def test_a_missing_task_is_a_gap_and_never_lifts_a_model(runs):
+def test_a_missing_task_is_a_gap_that_never_lifts_a_model_and_references_come_last(runs):
     runs.add("picky", [0.9, 0.9], "blocks-team-5")
     for task in ("blocks-sticky-5", "blocks-team-5"):
         runs.add("steady", [0.6, 0.6], task)
         runs.add("copy", [0.4, 0.4], task)
     assert [row[:4] for row in texts(overview_grid(runs.board().overviews[0]))] == [
         ["steady", "1.5", "2/2", "0.600 ± 0.000 (2 seeds)"],
-        ["copy", "2.5", "2/2", "0.400 ± 0.000 (2 seeds)"],
         ["picky", "–", "1/2", "–"],
+        ["copy", "2.5", "2/2", "0.400 ± 0.000 (2 seeds)"],
     ]
 
 

@@ -125,8 +125,8 @@ def test_one_task_that_is_not_mastered_costs_the_mean_rank_unless_it_is_not_answ
     grid = overview_grid(mixed.board().overviews[0])
     assert texts(grid, 5) == [
         ["sound", "1.5", "3/3", "0.500 ± 0.000 (2 seeds) †", "0.700 ± 0.000 (2 seeds)"],
-        ["copy", "2.5", "2/3", "–", "0.400 ± 0.000 (2 seeds)"],
         ["lucky †", "–", "2/3", "–", "0.800 ± 0.000 (2 seeds) †"],
+        ["copy", "2.5", "2/3", "–", "0.400 ± 0.000 (2 seeds)"],
     ]
     assert REMARK in grid.caption
 
