@@ -49,7 +49,8 @@ GENTLE = (
 OUR_CHANGES = (
     "With our changes, COMET's mechanisms do not see how an object looks, and its composer learns the "
     "expected error of its choice. The composer sees the whole scene, and first learns from the training "
-    "data. NPS works in stages on latent slots. NPS and C-SWM train on an absolute error."
+    "data. NPS works in stages on latent slots. NPS and C-SWM train on an absolute error on hockey, and NPS "
+    "on particles too."
 )
 BOUNCES = (
     "The walls of our particle box are our own addition. In both forms, every model leaves a particle's "

@@ -84,7 +84,7 @@ def _cause(shortfall: Shortfall) -> str:
 def _grounds(claim: Claim, judgement: Judgement) -> str:
     evidence = judgement.evidence
     if judgement.verdict == "not reproduced":
-        clearest = min(judgement.refutations, key=lambda each: (each.outcome != "disagrees", _p_value(each)))
+        clearest = min(judgement.refutations, key=_doubt)
         ending = "the reverse of the claim" if clearest.outcome == "disagrees" else "too close to matter"
         return f"On {_scores(claim, clearest)}, which is {ending}."
     if judgement.verdict == "reproduced":
@@ -147,6 +147,12 @@ def _outcome_cell(evidence: Evidence) -> Cell:
     brief = (BRIEFLY[each.cause].format(model=each.row.name) for each in evidence.shortfalls)
     detail = "; ".join(map(_cause, evidence.shortfalls))
     return Cell(f"untested: {'; '.join(dict.fromkeys(brief))}", detail=detail)
+
+
+def _doubt(refutation: Evidence) -> tuple[bool, bool, float]:
+    """A task that can be answered says more than one that cannot, and a reversal more than a tie."""
+    unanswerable = bool(refutation.table and refutation.table.unanswerable)
+    return unanswerable, refutation.outcome != "disagrees", _p_value(refutation)
 
 
 def _p_value(evidence: Evidence) -> float:

@@ -16,6 +16,7 @@ from leaderboard.statistics.tables import Table
 BEST = {"higher": "highest accuracy", "lower": "lowest error"}
 OUTCOMES = {"better": "a significant lead", "equivalent": "a lead too small to matter"}
 OURS = "relational"
+WITH_BOUNCES = "adaptation_error_all_events"
 
 
 def shift_tables(tables: Iterable[Table]) -> list[Table]:
@@ -91,7 +92,7 @@ def _loss(table: Table) -> str:
     row = max(rows, key=lambda row: row.scores[seen].mean)
     worst = min(shifts, key=lambda shift: row.scores[shifts[shift]].mean)
     return (
-        f"On {table.first.task}, {row.name} has an accuracy of {row.scores[seen].mean:.2f} on scenes like "
+        f"On {_setting(table)}, {row.name} has an accuracy of {row.scores[seen].mean:.2f} on scenes like "
         f"those of training, and of {row.scores[shifts[worst]].mean:.2f} on its worst shift, “{worst}”. "
         + WORDS["shifts"][table.first.task].get(worst, "")
     )
@@ -103,7 +104,17 @@ def _best(table: Table) -> str:
     best, second = rows[:2]
     own, other = (row.scores[table.headline].mean for row in (best, second))
     test = best.against(second, table.headline, table.direction)
-    return (
-        f"On {table.first.task}, {best.name} has the {BEST[table.direction]}, {own:.3f} against {other:.3f} "
-        f"for {second.name}, {OUTCOMES.get(test.outcome if test else '', 'but the seeds do not decide it')}."
+    outcome = OUTCOMES.get(test.outcome if test else "", "but the seeds do not decide it")
+    sentence = (
+        f"On {_setting(table)}, {best.name} has the {BEST[table.direction]}, {own:.3f} against {other:.3f} "
+        f"for {second.name}, {outcome}."
     )
+    if all(WITH_BOUNCES in row.scores for row in (best, second)):
+        own, other = (row.scores[WITH_BOUNCES].mean for row in (best, second))
+        sentence += f" With bounces counted, they have {own:.3f} and {other:.3f}."
+    return sentence
+
+
+def _setting(table: Table) -> str:
+    observation = table.first.observation
+    return f"{table.first.task} from {'true states' if observation == 'state' else observation}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from leaderboard.records.learning import TRIVIAL
+from leaderboard.render.glossary import WORDS
 from leaderboard.render.lead import lead_tables
 from leaderboard.statistics.rows import Row
 from leaderboard.statistics.tables import Table
@@ -16,19 +17,33 @@ def track(tables: Iterable[Table]) -> list[Table]:
 
 
 def to_beat(published: Iterable[Table]) -> list[str]:
-    """A sentence for each task that has records."""
-    return list(filter(None, map(_to_beat, track(published))))
+    """A sentence for each task that has records, and then what the models that they name were told."""
+    tables = track(published)
+    return [*filter(None, map(_to_beat, tables)), *head_starts(filter(None, map(_best, tables)))]
+
+
+def head_starts(rows: Iterable[Row]) -> list[str]:
+    """What we built into these models about how blocks are drawn."""
+    models = {row.first.model for row in rows}
+    return [words for model, words in WORDS["head_starts"].items() if model in models]
+
+
+def _best(table: Table) -> Row | None:
+    return next((row for row in _scored(table) if not row.reference), None)
+
+
+def _scored(table: Table) -> list[Row]:
+    return [row for row in table.rows if not (row.diverged or row.leak)]
 
 
 def _to_beat(table: Table) -> str:
     def score(row: Row) -> str:
         return f"{row.scores[table.headline].mean:.3f}"
 
-    rows = [row for row in table.rows if not (row.diverged or row.leak)]
     parts = []
-    if best := next((row for row in rows if not row.reference), None):
+    if best := _best(table):
         unranked = ", which has not mastered training" * best.short_of_mastery
         parts.append(f"the score to beat is {score(best)} ({best.name}{unranked})")
-    if floor := next((row for row in rows if row.first.model in TRIVIAL), None):
+    if floor := next((row for row in _scored(table) if row.first.model in TRIVIAL), None):
         parts.append(f"a model that learns nothing has {score(floor)} ({floor.name})")
     return f"On {table.task}, {', and '.join(parts)}." if parts else ""

@@ -175,6 +175,17 @@ def test_each_verdict_gives_its_reason(runs, gnn, expected):
     assert reason(found.claim, found.ours).startswith(expected)
 
 
+def test_a_refutation_is_told_from_a_task_that_can_be_answered(runs):
+    for task, cosmos, answerable in (("blocks-team-3", 0.5, False), ("blocks-team-5", 0.9, True)):
+        fields = {"observation": "shuffled-masks", "answerable": answerable}
+        runs.add("copy", [0.2] * 2, task, "accuracy", **fields)
+        for model, score in (("cosmos", cosmos), ("howm", 0.9)):
+            runs.add(model, [0.9] * 2, task, "accuracy", {"eq_mrr": score}, label="paper", **fields)
+    found = finding(runs, "Eq.MRR")
+    assert len(found.paper.refutations) == 2
+    assert reason(found.claim, found.paper).startswith("On blocks-team-5, cosmos [paper] has 0.9 and")
+
+
 def test_evidence_links_only_to_a_table_that_is_shown(runs):
     runs.add("comet", [0.3, 0.3], "hockey", label="paper")
     runs.add("nps", [0.5, 0.5], "hockey", label="paper")

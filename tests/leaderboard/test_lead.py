@@ -37,6 +37,7 @@ def test_a_model_from_pixels_is_told_the_published_scores_to_beat(runs, publishe
     assert "On blocks-shifts, the score to beat is 0.900 (relational), and a model that learns" in told
     assert "nothing has 0.480 (copy)." in told
     assert "On blocks-floors, the score to beat is 0.300 (jepa, which has not mastered training)." in told
+    assert "knowing how blocks are drawn" in told and "feature maps" not in told
     assert told.endswith("--task blocks-shifts --observation pixels")
 
 
@@ -52,6 +53,21 @@ def test_the_tables_from_pixels_follow_the_one_from_states(runs, site_of):
         "blocks-floors-pixels",
         "particles-shifts-state",
     ]
+
+
+def test_the_tables_from_pixels_say_what_their_models_were_told(runs, site_of):
+    from_pixels(runs, "cswm", 0.6)
+    section = part(site_of(), "pixels")
+    assert "feature maps" in section and "knowing how blocks are drawn" not in section
+
+
+def test_a_lead_on_particles_names_its_observation_and_counts_the_bounces_too(runs):
+    for model, error, bounces in (("comet", 0.1, 0.35), ("nps", 0.2, 0.3)):
+        metrics = {"adaptation_error_crowd": error, "adaptation_error_all_events": bounces}
+        runs.add(model, [error] * 2, "particles-shifts", metrics=metrics)
+    [best] = findings(shift_tables(runs.board().tables))
+    assert best.startswith("On particles-shifts from true states, comet has the lowest error, 0.100 against")
+    assert best.endswith("With bounces counted, they have 0.350 and 0.300.")
 
 
 def test_the_findings_say_on_which_task_a_models_figures_are_of_an_earlier_version(runs):
