@@ -75,10 +75,12 @@ def test_coasting_adds_the_velocity_in_the_units_of_the_position():
 
 @pytest.mark.parametrize("task", ["blocks-sticky-3", "particles"])
 @pytest.mark.parametrize("name", ["comet", "nps", "cswm", "howm", "aligned-nps", "cosmos", "cosmos-symbols"])
-def test_the_papers_form_is_another_model(name, task, tmp_path):
+def test_the_papers_form_is_another_model_wherever_we_changed_it(name, task, tmp_path):
     paper, improved = (
         benchmarks.run(name, task, budget="smoke", settings={"form": form}, results=tmp_path)
         for form in ("paper", "improved")
     )
     assert (paper.status, paper.overrides, improved.overrides) == ("ok", {"form": "paper"}, {})
-    assert paper.training.curves != improved.training.curves
+    # Our changes to the graph networks concern actions and pixels, and the states of particles have neither.
+    unchanged = name in ("cswm", "howm") and task == "particles"
+    assert (paper.training.curves == improved.training.curves) == unchanged
