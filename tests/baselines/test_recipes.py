@@ -51,7 +51,7 @@ def test_hockey_fine_tunes_gently_without_a_flag(model, form):
 
 
 @pytest.mark.parametrize("model", LEARNED[1:])
-def test_the_loss_is_squared_where_that_adapts_better(model):
+def test_the_loss_is_squared_where_that_adapts_better(model, extras_installed):
     on_particles = "squared" if model in ("cswm", "howm", "transformer") else None
     losses = {
         "particles": on_particles,
