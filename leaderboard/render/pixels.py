@@ -24,8 +24,12 @@ def to_beat(published: Iterable[Table]) -> list[str]:
 
 def head_starts(rows: Iterable[Row]) -> list[str]:
     """What we built into these models about how blocks are drawn."""
-    models = {row.first.model for row in rows}
+    models = {row.first.model for row in rows if row.first.model != "cswm" or _reads_maps(row)}
     return [words for model, words in WORDS["head_starts"].items() if model in models]
+
+
+def _reads_maps(row: Row) -> bool:
+    return bool(row.first.settings.get("read_maps"))
 
 
 def _best(table: Table) -> Row | None:

@@ -55,10 +55,12 @@ def test_the_tables_from_pixels_follow_the_one_from_states(runs, site_of):
     ]
 
 
-def test_the_tables_from_pixels_say_what_their_models_were_told(runs, site_of):
-    from_pixels(runs, "cswm", 0.6)
+@pytest.mark.parametrize("settings", [{"read_maps": True}, {"read_maps": False}, {}])
+def test_the_tables_from_pixels_say_what_their_models_were_told(runs, site_of, settings):
+    from_pixels(runs, "cswm", 0.6, settings=settings, overrides={})
     section = part(site_of(), "pixels")
-    assert "feature maps" in section and "knowing how blocks are drawn" not in section
+    assert ("feature maps" in section) == settings.get("read_maps", False)
+    assert "knowing how blocks are drawn" not in section
 
 
 def test_a_lead_on_particles_names_its_observation_and_counts_the_bounces_too(runs):
