@@ -8,7 +8,6 @@ figures are processor seconds on one thread, start-up included.
 """
 
 import os
-import resource
 import shlex
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leaderboard_build import write_records
+from usage import children_seconds
 
 ROOT = Path(__file__).parents[1]
 RECORDS = 5000
@@ -152,11 +152,11 @@ def install_weather(folder: Path) -> None:
 def seconds(command: str, folder: Path) -> float:
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PYTHONPATH": str(folder / "plug-in"), "OMP_NUM_THREADS": "1"}
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = children_seconds()
     done = subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
         print(f"{command} failed: {done.stderr[-500:]}", file=sys.stderr)
-    return float("nan") if done.returncode else sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return float("nan") if done.returncode else children_seconds() - before
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ over all its processes, so shared libraries count once for each. Needs psutil an
 """
 
 import json
-import resource
 import shutil
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from statistics import median
 import click
 import h5py
 import psutil
+from usage import children_seconds
 
 import envgen
 from envgen.particles.rules import CONDITIONS, MECHANISMS
@@ -45,19 +45,13 @@ class Cost:
         )
 
 
-def processor_seconds() -> float:
-    """Returns the processor time of the commands that have ended, which a busy machine hardly changes."""
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def generate(out: Path, command: tuple[str, ...], scale: float, workers: int) -> Cost:
     spec = make_domain(command[0]).spec
     counts = {"--episodes": spec.episodes, "--eval-episodes": spec.eval_episodes}
     options = [f"{flag}={max(1, round(count * scale))}" for flag, count in counts.items()]
     shutil.rmtree(out, ignore_errors=True)
     program = Path(sys.executable).with_name("envgen")
-    start, processor_start, peak = time.perf_counter(), processor_seconds(), 0
+    start, processor_start, peak = time.perf_counter(), children_seconds(), 0
     process = psutil.Popen(
         [program, command[0], *options, *command[1:], f"--workers={workers}", f"--out={out}"],
         stdout=subprocess.DEVNULL,
@@ -67,7 +61,7 @@ def generate(out: Path, command: tuple[str, ...], scale: float, workers: int) ->
             peak = max(peak, sum(member.memory_info().rss for member in [process, *process.children()]))
         with suppress(psutil.TimeoutExpired):
             process.wait(0.2)
-    seconds, processor = time.perf_counter() - start, processor_seconds() - processor_start
+    seconds, processor = time.perf_counter() - start, children_seconds() - processor_start
     if process.returncode:
         raise SystemExit(process.returncode)
     splits = envgen.inspect(out)["splits"].values()

@@ -16,6 +16,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from usage import peak_megabytes, processor_seconds
+
 from benchmarks.tasks import BUDGETS, PROTOCOLS, TASKS
 
 TARGET_SECONDS = 30
@@ -137,7 +139,7 @@ def main(count: int) -> None:
     print(f"json.loads alone   {parsed - start:6.1f} s")
     print(f"bench leaderboard  {built - parsed:6.1f} s (target for 10,000: {TARGET_SECONDS} s)")
     print(
-        f"  {usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1e3:.0f} MB of memory, "
+        f"  {processor_seconds(usage):.1f} s of CPU, {peak_megabytes(usage):.0f} MB of memory, "
         f"{size / 1e6:.0f} MB written"
     )
 

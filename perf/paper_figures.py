@@ -1,20 +1,21 @@
 """Measures how long `bench figures --published` takes from an empty cache, and again with its data cached."""
 
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from usage import children_seconds
+
 
 def processor_seconds(paper: str, folder: str) -> float:
     """Returns the processor time of one command, with that of the workers which make its data."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = children_seconds()
     command = [Path(sys.executable).with_name("bench"), "figures", "--published", "--paper", paper]
     environment = os.environ | {"COMPWORLD_CACHE": f"{folder}/cache"}
     subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return children_seconds() - before
 
 
 if __name__ == "__main__":

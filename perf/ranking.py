@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from usage import peak_megabytes
 
 from benchmarks.metrics import eq_mrr
 
@@ -30,7 +31,7 @@ def main(count: int = 16_000) -> None:
         start = time.perf_counter()
         score = eq_mrr(predicted, target)
         print(f"{name}: {time.perf_counter() - start:.1f} s for {count:,} (Eq.MRR {score:.4f})")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = peak_megabytes(resource.getrusage(resource.RUSAGE_SELF))
     print(f"peak memory: {peak:.0f} MB")
     estimate = solver_seconds_a_pair(noise, target) * count**2
     print(f"a solver for each pair: {estimate:,.0f} s, extrapolated from {SOLVER_PAIRS:,} pairs")

@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from usage import peak_megabytes
+
 PARTS = {
     "comet": ["--model comet", "--model copy --task particles"],
     "blocks": ["--model cosmos", "--model copy --task blocks-sticky-5 --observation masks"],
@@ -27,7 +29,7 @@ def cost(options: str, folder: str) -> str:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"bench run {options} failed")
-    peak = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+    peak = peak_megabytes(usage) / 1024
     return f"{time.perf_counter() - start:.0f} s, {peak:.1f} GB in the largest process"
 
 

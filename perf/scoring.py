@@ -13,6 +13,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from usage import peak_megabytes, processor_seconds
+
 TASK = "blocks-shifts"
 CASES = {
     "copy": "pixels",
@@ -44,11 +46,7 @@ def python(interpreter: str, folder: Path, *arguments: str) -> tuple[str, float,
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{interpreter} failed on {arguments}")
-    return (
-        output,
-        usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss / 2 ** (20 if sys.platform == "darwin" else 10),
-    )
+    return output, processor_seconds(usage), peak_megabytes(usage)
 
 
 def measure(interpreter: str, folder: Path) -> dict[str, tuple[float, float, dict[str, float]]]:

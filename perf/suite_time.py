@@ -4,12 +4,13 @@ Each checkout needs the `.venv` that the README's test command makes. The first 
 run one after another, so the machine should be idle. Processor time includes every process that tests start.
 """
 
-import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from usage import children_seconds
 
 
 class Timing(NamedTuple):
@@ -21,10 +22,9 @@ class Timing(NamedTuple):
 
 def time_tests(checkout: Path) -> Timing:
     """Runs a checkout's whole suite, and returns its times in seconds with pytest's last line."""
-    before, start = os.times(), time.perf_counter()
+    before, start = children_seconds(), time.perf_counter()
     result = subprocess.run([checkout / ".venv/bin/pytest"], cwd=checkout, stdout=subprocess.PIPE, text=True)
-    wall, after = time.perf_counter() - start, os.times()
-    processor = after.children_user + after.children_system - before.children_user - before.children_system
+    wall, processor = time.perf_counter() - start, children_seconds() - before
     if result.returncode:
         print(result.stdout, file=sys.stderr)
     return Timing(

@@ -19,6 +19,8 @@ from importlib.metadata import entry_points
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from usage import peak_megabytes
+
 CASES = ["comet blocks-shifts", "comet particles paper", "nps blocks-shifts", "in-context worlds"]
 STEPS, UNTIMED_STEPS = 24, 4
 
@@ -47,10 +49,10 @@ def serve(case: str) -> None:
                 super().fit(data)
                 seconds = [(each[-1] - each[UNTIMED_STEPS - 1]) for each in clocks.values()]
                 clocks.clear()
-                peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+                usage = resource.getrusage(resource.RUSAGE_SELF)
                 answer = {
                     "ms": [1000 * each / (STEPS - UNTIMED_STEPS) for each in seconds],
-                    "MB": peak / 2 ** (20 if sys.platform == "darwin" else 10),
+                    "MB": peak_megabytes(usage),
                     "weights": torch.cat([each.flatten() for each in self.parameters()]).tolist(),
                 }
                 print(json.dumps(answer), flush=True)
