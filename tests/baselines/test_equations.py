@@ -362,3 +362,10 @@ def test_running_only_the_picked_rule_gives_what_mixing_the_rules_does():
     pick = partial(choose, training=False)
     mixed, routed = (stages.train(mode)(features, features, motion, pick) for mode in (True, False))
     assert torch.allclose(mixed, routed, atol=1e-5)
+
+
+def test_an_offset_has_the_type_of_its_slots_whatever_came_before():
+    motion, own, other = Motion(3, Roles(position=(0,))), torch.tensor([1, 2, 3]), torch.tensor([4, 5, 6])
+    for dtype in (torch.float64, torch.bfloat16, torch.float32):
+        offset = motion.relative(own.to(dtype), other.to(dtype))
+        assert (offset.dtype, offset.tolist()) == (dtype, [6, 5, 6])

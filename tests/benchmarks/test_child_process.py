@@ -76,6 +76,20 @@ def test_a_crash_is_reported_and_leaves_no_worker(model_file, wait_until, has_en
     wait_until(lambda: has_ended(Path("pid").read_text()), seconds=20)
 
 
+def test_a_model_that_leaves_a_thread_running_still_closes_what_it_left_in_garbage(model_file):
+    body = """
+    def fit(self, data):
+        import gc, threading
+        sys.modules["benchmarks.runs.child_process"].SECONDS_TO_EXIT = 0.1
+        threading.Thread(target=threading.Event().wait).start()
+        gc.disable()
+        log = type("Log", (), {"__del__": lambda _: os.mkdir("closed")})()
+        log.itself = log
+    """
+    benchmarks.run(model_file(body), **TASK)
+    assert Path("closed").exists()
+
+
 def test_a_file_that_runs_itself_as_it_is_imported_is_refused(model_file):
     with pytest.raises(InputError, match="would never end"):
         benchmarks.run(model_file("__import__('benchmarks').run('mine.py:Mine')"), **TASK)
