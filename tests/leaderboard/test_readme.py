@@ -59,16 +59,22 @@ def worlds(board):
 
 def shifts(board):
     blocks, particles = (
-        rows_of(board, task, ("copy", "constant-velocity")) for task in ("blocks-shifts", "particles-shifts")
+        rows_of(board, task, ("always-push", "copy", "constant-velocity"))
+        for task in ("blocks-shifts", "particles-shifts")
     )
     either, lines = blocks | particles, []
     for model in sorted(either, key=lambda model: either[model][1].reference):
-        color = mean(blocks[model][1], of_shift("event_accuracy", "color")) if model in blocks else GAP
+        scores = blocks[model][1].scores if model in blocks else {}
+        others = (
+            mean(blocks[model][1], metric) if metric in scores else GAP
+            for metric in (of_shift("event_accuracy", "color"), "goal_success")
+        )
         first, last = (
             headline(*rows[model], SEEDS) if model in rows else GAP for rows in (blocks, particles)
         )
-        lines.append([f"`{model}`", first, color, last])
-    return markdown(["model", "`blocks-shifts` ↑", "`color` alone", "`particles-shifts` ↓"], lines, "---:")
+        lines.append([f"`{model}`", first, *others, last])
+    head = ["model", "`blocks-shifts` ↑", "`color` alone", "puzzles", "`particles-shifts` ↓"]
+    return markdown(head, lines, "---:")
 
 
 def verdict_on(judgement, domain):
@@ -120,9 +126,10 @@ def test_the_sentences_quote_the_published_figures(published_board):
         assert re.findall(pattern, README.read_text(encoding="utf-8")) == [figure]
 
 
-def test_the_limits_say_whether_a_score_on_puzzles_is_published(published_board):
-    scored = any("goal_success" in row.scores for table in published_board.tables for row in table.rows)
-    assert ("No published row has the score on [puzzles]" in README.read_text(encoding="utf-8")) != scored
+def test_the_limits_say_whether_a_score_on_puzzles_is_published_from_images(published_board):
+    tables = (table for table in published_board.tables if table.first.observation != "state")
+    scored = any("goal_success" in row.scores for table in tables for row in table.rows)
+    assert ("from images, the score on puzzles" in README.read_text(encoding="utf-8")) != scored
 
 
 if __name__ == "__main__":
