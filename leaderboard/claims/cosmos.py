@@ -18,7 +18,7 @@ CENTROIDS = (
 )
 ALGORITHM_2 = (
     "In the paper's form, cosmos and aligned-nps update each slot once, and the rules read the action. They "
-    "learn to move free and linked blocks, but miss most pushes."
+    "learn to move free and linked blocks, but miss most pushes where blocks are linked."
 )
 IN_EVERY_CLAIM = (
     "Only evidence on sam uses Segment Anything. Evidence on state is never used, since its symbols are the "
