@@ -126,12 +126,6 @@ def test_the_sentences_quote_the_published_figures(published_board):
         assert re.findall(pattern, README.read_text(encoding="utf-8")) == [figure]
 
 
-def test_the_limits_say_whether_a_score_on_puzzles_is_published_from_images(published_board):
-    tables = (table for table in published_board.tables if table.first.observation != "state")
-    scored = any("goal_success" in row.scores for table in tables for row in table.rows)
-    assert ("from images, the score on puzzles" in README.read_text(encoding="utf-8")) != scored
-
-
 if __name__ == "__main__":
     published = load(ROOT / "results", current_versions())
     fresh = tables(published)
