@@ -15,6 +15,7 @@ from benchmarks.data.windows import Tally
 from benchmarks.evaluator.learning import learn_from
 from benchmarks.evaluator.model_state import check_savable, copied_state
 from benchmarks.evaluator.randomness import seeded
+from benchmarks.evaluator.trained_start import NOT_RESTORED
 from benchmarks.model import Diverged, Model
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -29,11 +30,7 @@ SEED = 0
 
 UNSEEDED = (
     "Two runs with one seed differ. Draw from the global generators of torch, numpy and random, which are "
-    "seeded for you, or seed your own with setup.seed."
-)
-NOT_RESTORED = (
-    "A new model predicts otherwise after load_state_dict(). "
-    "All that fit() learns must be in state_dict(): in a module, a parameter or a buffer."
+    "seeded for you, or seed your own with setup.seed. Keep nothing in a class variable or a global."
 )
 NOT_UNDONE = (
     "load_state_dict() does not undo adapt() or predict(). "

@@ -1,16 +1,15 @@
 """Carries out the protocol `adaptation`, which scores a model after it adapts to an unseen environment."""
 
 from collections.abc import Callable
-from copy import deepcopy
 
 from benchmarks.evaluator.mechanisms import DISENTANGLEMENT
-from benchmarks.evaluator.model_state import copied_state
 from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.question_exam import QuestionExam
 from benchmarks.evaluator.reference_predictors import predictor_for
 from benchmarks.evaluator.rollout_exam import RolloutExam
 from benchmarks.evaluator.scorer import Case, run_scorers, scorers_for
 from benchmarks.evaluator.scores import Scores
+from benchmarks.evaluator.trained_start import TrainedStart
 from benchmarks.model import Model
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -46,7 +45,9 @@ class Adaptation:
     def _score(
         self, model: Model, only: str | None, rebuild: Callable[[], Model] | None, advance: Callable[[], None]
     ) -> Scores:
-        scores, predictor, as_trained = Scores(), self.unadapted(model), self.resetter(model, rebuild)
+        as_trained = self.resetter(model, rebuild)
+        as_trained.check_rebuilt(self.val)
+        scores, predictor = Scores(), self.unadapted(model)
         case = Case(predictor, self.val, self.budget)
         scores.include(run_scorers(scorers_for(ON_TRAINING_ENVIRONMENTS, only), case))
         parts = {name: exam.before_adapting(predictor, only) for name, exam in self.exams.items()}
@@ -66,6 +67,9 @@ class Adaptation:
         scores.samples["skipped_episodes"] = sum(exam.skipped_episodes for exam in self.exams.values())
         if only is None:
             scores.include(self._on_tuning_shifts(as_trained), VAL)
+        first = next(iter(self.exams))
+        if (answers := parts[first].first_answers) is not None:
+            scores.leak = as_trained.leak(self.exams[first], answers)
         return scores
 
     def unadapted(self, model: Model) -> Predictor:
@@ -74,20 +78,13 @@ class Adaptation:
         probed = PerceivedEpisodes(self.perception, "train") if self.perception.from_images else self.val
         return predictor_for(model, probed)
 
-    def resetter(self, model: Model, rebuild: Callable[[], Model] | None) -> Callable[[], Model]:
+    def resetter(self, model: Model, rebuild: Callable[[], Model] | None) -> TrainedStart:
         """Returns a function that gives the model as it is now, however it has adapted since.
 
         `rebuild` returns a new, untrained model. Where a model meets many worlds, each adaptation gets a new
-        one, so that nothing which the model keeps outside its state can pass from one world to the next.
+        one. Elsewhere the model is kept, so its `adapt` may use whatever `fit` has attached to it.
         """
-        state = copied_state(model)
-
-        def as_trained() -> Model:
-            learner = rebuild() if rebuild and self._questions else model
-            learner.load_state_dict(deepcopy(state))
-            return learner
-
-        return as_trained
+        return TrainedStart(model, rebuild if self._questions else None)
 
     def prepare(self, model: Model, shift: str) -> Predictor:
         """Adapts a trained model on the most episodes of a shift's one environment."""

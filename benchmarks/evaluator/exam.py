@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+from torch import Tensor
+
 from benchmarks.evaluator.predictor import Predictor
 from benchmarks.evaluator.scores import Scores
 from benchmarks.model import Model
@@ -37,6 +39,10 @@ class Exam(ABC):
     @abstractmethod
     def after_adapting(self, as_trained: Callable[[], Model], scores: Scores, only: str | None) -> None:
         """Adds the scores after each adaptation. `as_trained` returns the model as training left it."""
+
+    @abstractmethod
+    def repeat_first(self, model: Model) -> Tensor:
+        """Does the first adaptation again, and returns what `after_adapting` kept as `first_answers`."""
 
     def _sizes_within(self, available: int) -> list[int]:
         """Returns the numbers of episodes to adapt on, given how many episodes an environment has."""

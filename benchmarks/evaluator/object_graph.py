@@ -1,6 +1,7 @@
 """Tells the user's code from libraries, and walks through all that a user's class or model refers to."""
 
 import dis
+import hashlib
 import os
 import sys
 import sysconfig
@@ -35,10 +36,31 @@ def is_library_file(path: str) -> bool:
     return any(folder in path for folder in LIBRARY_FOLDERS) or f"{path}{os.sep}".startswith(OUR_FOLDERS)
 
 
-def reachable(root: object, most: int | None = None) -> Iterator[Any]:
+def memory_hash(root: object, most_numbers: int | None = None, opaque: tuple[type, ...] = ()) -> str:
+    """Returns a hash of all that is `reachable`. Of a large array, about `most_numbers` are sampled."""
+    digest = hashlib.sha256()
+    for value in reachable(root, opaque=opaque):
+        digest.update(repr(value if type(value) in PLAIN else type(value).__name__).encode())
+        if is_array(value):
+            # A sparse or a lazy tensor counts by its type, and so does another library's.
+            with suppress(TypeError, ValueError, RuntimeError, AttributeError):
+                digest.update(repr(tuple(value.shape)).encode() + _as_bytes(value, most_numbers))
+    return digest.hexdigest()[:12]
+
+
+def _as_bytes(array: Any, most: int | None) -> bytes:
+    numbers = array.reshape(-1)
+    numbers = numbers[:: 1 + len(numbers) // most] if most else numbers
+    if hasattr(numbers, "detach"):
+        numbers = numbers.detach().cpu()
+        numbers = (numbers.cdouble() if numbers.is_complex() else numbers.double()).numpy()
+    return bytes(numbers.tobytes())
+
+
+def reachable(root: object, most: int | None = None, opaque: tuple[type, ...] = ()) -> Iterator[Any]:
     """Yields all the values and all the user's code that `root` holds or reads, always in the same order.
 
-    At most `most` items are taken from each container.
+    At most `most` items are taken from each container, and none from an object of an `opaque` type.
     """
     home = (root if isinstance(root, type) else type(root)).__module__
     waiting: list[Any] = [root]
@@ -51,7 +73,7 @@ def reachable(root: object, most: int | None = None) -> Iterator[Any]:
             yield seen[id(value)][0]
         else:
             yield value
-            if type(value) not in PLAIN:
+            if type(value) not in PLAIN and not issubclass(type(value), opaque):
                 seen[id(value)] = len(seen), value  # Kept, so that no later object gets its id.
                 waiting += _parts(value, home, most)
 

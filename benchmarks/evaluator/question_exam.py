@@ -69,6 +69,8 @@ class QuestionExam(Exam):
                 choices = AnswerChoices(self.scored, asked) if only != ACCURACY else None
                 for size in self.sizes:
                     predicted = self.adapt(as_trained(), world, size).rollout(self.scored, asked, 1)[:, 0]
+                    if scores.first_answers is None:
+                        scores.first_answers = predicted
                     if self.perception.slots_are_objects:
                         right[ACCURACY][size].append(in_right_cells(self.scored, predicted, asked + 1).all(1))
                     if choices:
@@ -77,6 +79,9 @@ class QuestionExam(Exam):
         for metric, by_size in right.items():
             curve = {size: float(torch.cat(answers).double().mean()) for size, answers in by_size.items()}
             scores.add_with_curve(metric, curve, sum(map(len, by_size[self.sizes[0]])))
+
+    def repeat_first(self, model: Model) -> Tensor:
+        return self.adapt(model, 0, self.sizes[0]).rollout(self.scored, self.questions(0), 1)[:, 0]
 
 
 def _first_frames(episodes: PerceivedEpisodes, world: int) -> Tensor:

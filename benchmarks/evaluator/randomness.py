@@ -50,11 +50,16 @@ def seeded(model: object, seed: int) -> Iterator[None]:
 @contextmanager
 def randomness_kept(own: Iterable[Any] = ()) -> Iterator[None]:
     """Puts the global generators, and those given, back as they were when the block ends."""
-    saved = list(_states(own))
+    rewind = rewinder(own)
     try:
         yield
     finally:
-        _put_back(saved)
+        rewind()
+
+
+def rewinder(own: Iterable[Any]) -> Callable[[], None]:
+    """Returns a function that puts the global generators, and those given, back as they are now."""
+    return partial(_put_back, list(_states(own)))
 
 
 def random_state(own: Iterable[Any]) -> list[Any]:

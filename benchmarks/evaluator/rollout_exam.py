@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from benchmarks.data.windows import window_starts
 from benchmarks.evaluator.exam import Exam
@@ -80,6 +81,10 @@ class RolloutExam(Exam):
         )
         scores.include(run_scorers(scorers_for(ON_THE_MOST_EPISODES, only), case))
 
+    def repeat_first(self, model: Model) -> Tensor:
+        predictor = self.adapt(model, self.draws(self.sizes[0])[0])
+        return rollout_errors(predictor, self.scored, self.starts, steps=self.budget.horizon)
+
     def _score_each_size(self, as_trained: Callable[[], Model], scores: Scores) -> Predictor:
         """Adds the adaptation curves, and returns the predictor that has adapted on the most episodes."""
         scored, starts, all_starts = self.scored, self.starts, self.all_starts
@@ -95,6 +100,8 @@ class RolloutExam(Exam):
                         most = max(self.sizes)
                         return predictor if size == most else self.adapt(as_trained(), self.draws(most)[-1])
                     errors.append(errors_at(predictor, scored, starts))
+                    if scores.first_answers is None:
+                        scores.first_answers = errors[0]
                     if scored.dataset.domain.layout.unscored_events:
                         all_errors.append(errors_at(predictor, scored, all_starts, all_events=True))
                     if scored.action_id is not None:

@@ -22,6 +22,10 @@ class Scores:
     """A run on images has a picture of some current, predicted and true frames."""
     unreadable: str | None = None
     """If the probe cannot read positions, this says why, and the metrics that need positions are missing."""
+    first_answers: Tensor | None = None
+    """An exam keeps the outcome of its first adaptation here, so that a repeat can be compared with it."""
+    leak: str | None = None
+    """If one adaptation affected another, this says so, as a record's `leak` words it."""
 
     def add(self, name: str, value: float, samples: int) -> None:
         if not np.isfinite(value):  # Finite predictions can still overflow a decoder.

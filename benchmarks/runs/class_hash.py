@@ -1,11 +1,10 @@
 """Hashes a class as it stands in memory. The hash is part of the version of a class passed as an object."""
 
-import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from types import CodeType
 
-from benchmarks.evaluator.object_graph import PLAIN, imported_modules, is_array, reachable
+from benchmarks.evaluator.object_graph import imported_modules, memory_hash, reachable
 
 _hash_before_run: dict[str, str] = {}
 """Maps the hash that a run left a class with to the hash that the class had before any run."""
@@ -13,7 +12,7 @@ _hash_before_run: dict[str, str] = {}
 
 def starting_hash(model_type: type) -> str:
     """Returns the class's hash without what its own runs changed, such as a global list of losses."""
-    now = _memory_hash(model_type)
+    now = memory_hash(model_type)
     return _hash_before_run.get(now, now)
 
 
@@ -24,21 +23,10 @@ def keeping_version(model_type: type) -> Iterator[None]:
     try:
         yield
     finally:
-        _hash_before_run[_memory_hash(model_type)] = before
+        _hash_before_run[memory_hash(model_type)] = before
 
 
 def imported_when_run(model_type: type) -> list[str]:
     """Returns the modules that are named by import statements inside the functions that the class uses."""
     codes = (value for value in reachable(model_type) if isinstance(value, CodeType))
     return [name for code in codes for name in imported_modules(code)]
-
-
-def _memory_hash(model_type: type) -> str:
-    digest = hashlib.sha256()
-    for value in reachable(model_type):
-        digest.update(repr(value if type(value) in PLAIN else type(value).__name__).encode())
-        if is_array(value):
-            with suppress(TypeError, RuntimeError):  # A sparse or a lazy tensor counts by its type.
-                array = value.detach().cpu().double().numpy() if hasattr(value, "detach") else value
-                digest.update(repr(array.shape).encode() + array.tobytes())
-    return digest.hexdigest()[:12]

@@ -106,6 +106,7 @@ def execute(plan: Plan) -> Record:
             "backend": plan.run_data.domain.backend,
             "notes": _notes(plan, perception, scores),
             "unreadable": scores.unreadable,
+            "leak": run.leak or scores.leak,
             "ceiling": type(model) is Simulator,
             "trained_elsewhere": bool(run.pretrained_on or from_elsewhere),
             "answerable": is_answerable(rival_evidence(dataset)) if run.split == "eval" else None,

@@ -310,8 +310,9 @@ def test_every_size_adapts_from_the_trained_weights_on_nested_subsets_of_adapt(s
     spies = Spy(), Spy(), Spy()
     for spy, seed in zip(spies, (0, 0, 1), strict=True):
         evaluate(perception, spy, seed=seed)
-    one, _, _, three, _, _ = spies[0].adapted
-    assert spies[0].started_from == [0] * 6
+    # The spy keeps lists outside its state, so the first adaptation is repeated to see whether that matters.
+    one, _, _, three, _, _, repeated = spies[0].adapted
+    assert spies[0].started_from == [0] * 7 and repeated == one
     assert (len(one), len(three)) == (50, 150)
     assert one < three <= frames_of(PerceivedEpisodes(perception, "adapt").slots)
     assert spies[0].adapted == spies[1].adapted != spies[2].adapted

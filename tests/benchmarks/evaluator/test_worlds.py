@@ -102,7 +102,9 @@ def test_a_model_sees_one_worlds_episodes_and_questions_and_nothing_else(run, da
         return set(map(as_set, columns["state"][rows]))
 
     spies = [spy for spy in Spy.made if spy.shown]
-    for spy, (shift, world, size) in zip(spies, product((*SHIFTS, "val"), range(2), (2, 8)), strict=True):
+    adaptations = list(product((*SHIFTS, "val"), range(2), (2, 8)))
+    # The spy changes a class variable, so the first adaptation is repeated to see whether that matters.
+    for spy, (shift, world, size) in zip(spies, [*adaptations, adaptations[0]], strict=True):
         assert len(spy.shown) == 5 * size and set(spy.shown) <= frames(f"adapt-{shift}", world, range(5))
         # Each adaptation has a model of its own, in the state that training left.
         assert (spy.lessons, spy.numbers, spy.texts) == (101, {0}, [])
@@ -201,7 +203,7 @@ def test_an_encoder_can_be_tuned_in_training_but_not_on_a_world(run):
     run(Tuner, observation="masks", settings={"perception.encoder": "resnet"}, split="val")
     trained, *adapted = (spy.tunable for spy in Spy.made if hasattr(spy, "tunable"))
     assert trained > 0
-    assert adapted == [0] * 4
+    assert adapted == [0] * 5  # Two sizes in each of two worlds, and the repeat of the first.
 
 
 class Resumer(Spy):
@@ -217,7 +219,7 @@ class Resumer(Spy):
 def test_no_adaptation_resumes_from_the_progress_of_another(run):
     Spy.made.clear()
     run(Resumer, split="val")
-    assert [spy.resumed for spy in Spy.made if hasattr(spy, "resumed")] == [False] * 5
+    assert [spy.resumed for spy in Spy.made if hasattr(spy, "resumed")] == [False] * 6
 
 
 class Checksum(torch.nn.Module):
