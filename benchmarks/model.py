@@ -100,7 +100,7 @@ class Setup:
         """A folder that outlives a killed run, for resuming. It is None outside a run.
 
         It is removed once the record is saved. A kill can come at any time, so write each file under another
-        name and then rename it.
+        name and then rename it. Each call of `adapt` finds only its own files here.
         """
         return self._journal.scratch() if self._journal else None
 

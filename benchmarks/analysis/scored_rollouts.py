@@ -22,6 +22,7 @@ from benchmarks.evaluator.randomness import seeded
 from benchmarks.evaluator.rollout_exam import RolloutExam
 from benchmarks.evaluator.rollouts import starts_to_inspect
 from benchmarks.evaluator.scores import Scores
+from benchmarks.evaluator.trained_start import Restart
 from benchmarks.evaluator.transitions import Transitions
 from benchmarks.model import Diverged, Model
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -113,7 +114,8 @@ def _after_adapting(
     sizes: list[int] | None,
     split_done: Callable[[], None],
 ) -> Iterator[Rollouts]:
-    as_trained, exams = evaluator.resetter(model, rebuild), [evaluator.exams[shift] for shift in shifts]
+    as_trained = evaluator.resetter(model, Restart(rebuild))
+    exams = [evaluator.exams[shift] for shift in shifts]
     if sizes and max(sizes) > (most := min(exam.most_episodes for exam in exams)):
         raise InputError(f"--episodes {max(sizes)} is out of range. Choose from 0 to {most}.")
     for exam in exams:

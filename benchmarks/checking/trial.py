@@ -91,6 +91,7 @@ class Trial:
             self.unseen, self.shown = _unseen_and_shown(perception)
         self.found: list[str] = []
         self.cut_short = False
+        self._logs: dict[int, TrainingLog] = {}
 
     def faults(self) -> list[str]:
         with self._noting(), progress("Models checked", 3, brief=True) as advance:
@@ -129,8 +130,8 @@ class Trial:
         return first.shape == second.shape and first.allclose(second, rtol=tolerance, atol=tolerance)
 
     def _built(self) -> Model:
-        self.training_log, adapts = TrainingLog(Path(mkdtemp(dir=self.folder))), self.unseen is not None
-        return build(
+        training_log, adapts = TrainingLog(Path(mkdtemp(dir=self.folder))), self.unseen is not None
+        model = build(
             self.model_class.model_type,
             setup_for(
                 self.train,
@@ -138,14 +139,16 @@ class Trial:
                 self.settings,
                 SEED,
                 adapts,
-                self.training_log,
+                training_log,
                 self.model_class.uses_symbols,
             ),
         )
+        self._logs[id(model)] = training_log
+        return model
 
     def _trained(self) -> Model:
         model = self._built()
-        with self.training_log.training():
+        with self._logs[id(model)].training():
             self._learn(model, "fit", self.train)
         return model
 
@@ -156,6 +159,7 @@ class Trial:
         try:
             with seeded(model, SEED):
                 if self.shown:
+                    self._logs[id(model)].begin_adaptation()
                     self._learn(model, "adapt", self.shown)
                 return answers(model, episodes, examine_encoder)
         except Exception as error:

@@ -9,7 +9,7 @@ from benchmarks.evaluator.reference_predictors import predictor_for
 from benchmarks.evaluator.rollout_exam import RolloutExam
 from benchmarks.evaluator.scorer import Case, run_scorers, scorers_for
 from benchmarks.evaluator.scores import Scores
-from benchmarks.evaluator.trained_start import TrainedStart
+from benchmarks.evaluator.trained_start import Restart, TrainedStart
 from benchmarks.model import Model
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -35,17 +35,15 @@ class Adaptation:
         also_tuning = tuning if self._questions and split == "eval" else []
         self._val_exams = [exam(perception, each, name, held_out, seed) for name in also_tuning]
 
-    def score(
-        self, model: Model, only: str | None = None, rebuild: Callable[[], Model] | None = None
-    ) -> Scores:
+    def score(self, model: Model, only: str | None = None, restart: Restart | None = None) -> Scores:
         """Returns the model's scores. `only` names the one metric that is needed, which saves time."""
         with progress("Shifts scored", len(self.exams) + len(self._val_exams)) as advance:
-            return self._score(model, only, rebuild, advance)
+            return self._score(model, only, restart, advance)
 
     def _score(
-        self, model: Model, only: str | None, rebuild: Callable[[], Model] | None, advance: Callable[[], None]
+        self, model: Model, only: str | None, restart: Restart | None, advance: Callable[[], None]
     ) -> Scores:
-        as_trained = self.resetter(model, rebuild)
+        as_trained = self.resetter(model, restart)
         as_trained.check_rebuilt(self.val)
         scores, predictor = Scores(), self.unadapted(model)
         case = Case(predictor, self.val, self.budget)
@@ -78,13 +76,14 @@ class Adaptation:
         probed = PerceivedEpisodes(self.perception, "train") if self.perception.from_images else self.val
         return predictor_for(model, probed)
 
-    def resetter(self, model: Model, rebuild: Callable[[], Model] | None) -> TrainedStart:
+    def resetter(self, model: Model, restart: Restart | None) -> TrainedStart:
         """Returns a function that gives the model as it is now, however it has adapted since.
 
-        `rebuild` returns a new, untrained model. Where a model meets many worlds, each adaptation gets a new
-        one. Elsewhere the model is kept, so its `adapt` may use whatever `fit` has attached to it.
+        Where a model meets many worlds, each adaptation gets a new one. Elsewhere the model is kept, so its
+        `adapt` may use whatever `fit` has attached to it.
         """
-        return TrainedStart(model, rebuild if self._questions else None)
+        restart = restart or Restart()
+        return TrainedStart(model, restart.rebuild if self._questions else None, restart.clear_scratch)
 
     def prepare(self, model: Model, shift: str) -> Predictor:
         """Adapts a trained model on the most episodes of a shift's one environment."""

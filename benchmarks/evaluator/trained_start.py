@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -26,6 +27,15 @@ NOT_RESTORED = (
 HASHED_NUMBERS, COMPARED_FRAMES = 100_000, 8
 
 
+class Restart(NamedTuple):
+    """What a run offers its evaluator, so that each adaptation starts afresh."""
+
+    rebuild: Callable[[], Model] | None = None
+    """Returns a new model that has not learned."""
+    clear_scratch: Callable[[], None] = lambda: None
+    """Takes the files of `fit` and of other adaptations out of `setup.scratch`."""
+
+
 class TrainedStart:
     """Calling this gives the model as it was when this was made, however it has adapted since.
 
@@ -33,14 +43,17 @@ class TrainedStart:
     its state and its random generators put back.
     """
 
-    def __init__(self, model: Model, rebuild: Callable[[], Model] | None) -> None:
+    def __init__(
+        self, model: Model, rebuild: Callable[[], Model] | None, clear_scratch: Callable[[], None]
+    ) -> None:
         self._model, self._rebuild, self._state = model, rebuild, copied_state(model)
-        self._rewind = rewinder(own_generators(model))
+        self._rewind, self._clear_scratch = rewinder(own_generators(model)), clear_scratch
         self._hash: str | None = None
         """The model's hash at the first call. Predicting before that may have filled its caches."""
 
     def __call__(self) -> Model:
         self._rewind()
+        self._clear_scratch()
         learner = self._rebuild() if self._rebuild else self._model
         learner.load_state_dict(deepcopy(self._state))
         self._hash = self._hash or self._memory()

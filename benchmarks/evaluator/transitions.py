@@ -14,6 +14,7 @@ from benchmarks.evaluator.ranks import RANKS
 from benchmarks.evaluator.reference_predictors import predictor_for
 from benchmarks.evaluator.scorer import Case, run_scorers, scorers_for
 from benchmarks.evaluator.scores import Scores
+from benchmarks.evaluator.trained_start import Restart
 from benchmarks.model import Model
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -43,9 +44,7 @@ class Transitions:
                     "Use data with more --eval-episodes or --steps."
                 )
 
-    def score(
-        self, model: Model, only: str | None = None, rebuild: Callable[[], Model] | None = None
-    ) -> Scores:
+    def score(self, model: Model, only: str | None = None, restart: Restart | None = None) -> Scores:
         """Returns the model's scores. If `only` names a metric, the scorers of other metrics are skipped."""
         with progress("Splits scored", len({self.val, *self.scored.values()})) as advance:
             return self._score(model, only, advance)

@@ -21,6 +21,7 @@ from benchmarks.evaluator.declarations import history_of
 from benchmarks.evaluator.model_state import state_so_far
 from benchmarks.evaluator.references import Simulator
 from benchmarks.evaluator.scores import Scores
+from benchmarks.evaluator.trained_start import Restart
 from benchmarks.model import Diverged, Model
 from benchmarks.perception.base import Perception
 from benchmarks.perception.episodes import PerceivedEpisodes
@@ -76,7 +77,8 @@ def execute(plan: Plan) -> Record:
                     trained, unscored = train(plan, model, episodes, training_log, files)
                 start = time.perf_counter()
                 with using_threads(plan.threads):  # The model may have changed their number.
-                    scores = score(run, evaluator, model, partial(_rebuilt, plan, episodes, training_log))
+                    rebuild = partial(build_model, plan, episodes, training_log)
+                    scores = score(run, evaluator, model, Restart(rebuild, training_log.begin_adaptation))
                 seconds["scoring"] = time.perf_counter() - start
                 scores.samples.update(trained.training_counts)
             except Diverged as error:
@@ -127,10 +129,6 @@ def execute(plan: Plan) -> Record:
     files.save_beside(files.sheet, _as_png(scores.sheet), "picture")
     training_log.remove()
     return record
-
-
-def _rebuilt(plan: Plan, episodes: PerceivedEpisodes, training_log: TrainingLog) -> Model:
-    return build_model(plan, episodes, training_log.for_next_adaptation())
 
 
 def _training_log(plan: Plan, folder: Path, fingerprint: str, has_weights: bool) -> TrainingLog:

@@ -1,7 +1,6 @@
 """Scores a run's trained model with the evaluator of its protocol."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from benchmarks.evaluator.randomness import seeded
 from benchmarks.evaluator.registry import EVALUATORS, Evaluator
 from benchmarks.evaluator.scores import Scores
+from benchmarks.evaluator.trained_start import Restart
 from benchmarks.model import Model
 from benchmarks.perception.base import Perception
 from benchmarks.tasks import BUDGETS, Budget
@@ -35,13 +35,12 @@ def budget_of(run: Identity) -> Budget:
     return budget
 
 
-def score(run: Identity, evaluator: Evaluator, model: Model, rebuild: Callable[[], Model]) -> Scores:
-    """Scores a trained model. `rebuild` returns a new one that has not learned."""
+def score(run: Identity, evaluator: Evaluator, model: Model, restart: Restart) -> Scores:
     log.info("Scoring on the %s split", run.split)
     # Once glibc has freed a block this large, it keeps freed memory and does not fetch it for every batch.
     np.empty(LARGEST_REUSED_BYTES, np.uint8)
     with seeded(model, run.seed):
-        scores, headline = evaluator.score(model, rebuild=rebuild), run.headline.metric
+        scores, headline = evaluator.score(model, restart=restart), run.headline.metric
     if headline not in scores.metrics and not (scores.unreadable and declared(headline).needs_positions):
         raise InputError(
             f"This model's encodings are too large or too many for {headline}. Declare another headline "

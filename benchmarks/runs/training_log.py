@@ -17,6 +17,7 @@ from benchmarks.data.windows import Tally
 from envgen.errors import InputError
 
 MOST_CURVES, MOST_POINTS, LONGEST_NAME = 50, 200, 100
+FIT = 0
 
 Files = dict[str, str]
 
@@ -35,20 +36,23 @@ class TrainingLog:
         """The files that the model has read in any attempt. A resumed model need not read them again."""
         self._folder, self._signature = folder, signature
         self._file, self._scratch = folder / "journal.jsonl", folder / "scratch"
+        self._aside = folder / "aside"
         self._curves: dict[str, dict[int, float]] = {}
         self._on_disk = False
         self._started: float | None = None
         self._earlier_seconds = 0.0
-        self._adaptations = 0
+        self._owner = FIT
+        """The call whose files are in the scratch folder. Adaptations are numbered from 1."""
         self.drawn, self.resumed = Tally(), 0
 
     def resume(self, has_weights: bool, are_unchanged: Callable[[Files], bool]) -> bool:
         """Returns whether the run can go on from what an earlier attempt left. If not, that is deleted."""
         entries = self._stored()
         files = {name: found for entry in entries for name, found in entry.get("files", {}).items()}
-        trained = any("trained" in entry for entry in entries)
+        trained = any("trained" in entry or entry.get("owner", FIT) != FIT for entry in entries)
         usable = entries[:1] == [{"signature": self._signature}] and (has_weights or not trained)
-        if not (usable and self._scratch.is_dir() and any(self._scratch.iterdir()) and are_unchanged(files)):
+        has_progress = any(self._scratch.glob("*")) or any(self._aside.glob("*/*"))
+        if not (usable and has_progress and are_unchanged(files)):
             self.remove()
             return False
         for entry in entries:
@@ -56,9 +60,11 @@ class TrainingLog:
                 self._curves.setdefault(name, {})[step] = value
             self._earlier_seconds = entry.get("seconds", self._earlier_seconds)
             self.drawn.windows = entry.get("windows", self.drawn.windows)
+            self._owner = entry.get("owner", self._owner)
         self.resumed, self._on_disk = 1 + sum("resumed" in entry for entry in entries), True
         self.files |= files
         self._append({"resumed": True})
+        self._hand_scratch_to(FIT)
         return True
 
     @contextmanager
@@ -101,19 +107,19 @@ class TrainingLog:
         if not self._on_disk:
             self._on_disk = True
             self._append({"signature": self._signature})
+            self._append({"owner": self._owner})
             self.add_files(self.files)
             self._append_points(
                 [(name, *point) for name, curve in self._curves.items() for point in curve.items()]
             )
         return self._scratch
 
-    def for_next_adaptation(self) -> "TrainingLog":
-        """Returns a log with a scratch folder of its own, so that no adaptation resumes from another's files.
+    def begin_adaptation(self) -> None:
+        """Sets aside what is in the scratch folder, so that no adaptation resumes from another's files.
 
-        Adaptations come in a fixed order, so each finds its own folder again when a killed run goes on.
+        Adaptations come in a fixed order, so each finds its own files again when a killed run goes on.
         """
-        self._adaptations += 1
-        return TrainingLog(self._folder / "adaptations" / str(self._adaptations))
+        self._hand_scratch_to(self._owner + 1)
 
     def curves(self) -> dict[str, dict[int, float]]:
         """Returns each curve, thinned to evenly spread points that include its first and its last."""
@@ -126,6 +132,17 @@ class TrainingLog:
 
     def remove(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _hand_scratch_to(self, owner: int) -> None:
+        """The folder's path never changes, as a model may keep it. A kill between these steps is safe."""
+        if self._on_disk:
+            self._aside.mkdir(exist_ok=True)
+            if self._scratch.exists():
+                self._scratch.rename(self._aside / str(self._owner))
+            self._append({"owner": owner})
+            (self._aside / str(owner)).mkdir(exist_ok=True)
+            (self._aside / str(owner)).rename(self._scratch)
+        self._owner = owner
 
     def _append_points(self, points: list[tuple[str, int, float]]) -> None:
         self._append({"points": points, "seconds": self.seconds, "windows": self.drawn.windows})

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -165,3 +167,44 @@ class Unready(Drifting):
 
 def test_on_worlds_a_model_need_not_predict_before_it_adapts(run):
     assert run(Unready, "worlds").metrics["adaptation_accuracy"] == 0
+
+
+class Resuming(Drifting):
+    """Learns in one resumable loop, as the manual advises for `fit`, and notes the progress that it finds."""
+
+    version = 1
+
+    def __init__(self, setup):
+        super().__init__(setup)
+        self.progress = setup.scratch / "progress"
+
+    def fit(self, data):
+        self.learn("fit")
+
+    def adapt(self, data):
+        self.learn(f"adaptation on {float(data.sample(8, 2).slots.sum())} of {data.transitions}")
+
+    def learn(self, name):
+        CALLS.append((name, self.progress.read_text() if self.progress.exists() else None))
+        self.progress.write_text(name)
+        if str(len(CALLS)) == os.environ.get("KILL_AT"):
+            raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("domain", OPTIONS)
+def test_an_adaptation_finds_no_progress_but_its_own(run, domain):
+    assert run(Resuming, domain).leak is None
+    assert len(CALLS) > 3 and {found for _, found in CALLS} == {None}
+
+
+@pytest.mark.parametrize("domain", OPTIONS)
+def test_a_killed_run_gives_each_adaptation_its_progress_back(run, domain, monkeypatch):
+    monkeypatch.setenv("KILL_AT", "4")
+    with pytest.raises(KeyboardInterrupt):
+        run(Resuming, domain)
+    _, *begun = (name for name, _ in CALLS)
+    CALLS.clear()
+    monkeypatch.delenv("KILL_AT")
+    run(Resuming, domain)
+    assert len(set(begun)) > 1 and CALLS[:3] == [(name, name) for name in begun]
+    assert {found for _, found in CALLS[3:]} == {None}

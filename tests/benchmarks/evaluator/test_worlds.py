@@ -206,22 +206,6 @@ def test_an_encoder_can_be_tuned_in_training_but_not_on_a_world(run):
     assert adapted == [0] * 5  # Two sizes in each of two worlds, and the repeat of the first.
 
 
-class Resumer(Spy):
-    """Learns in one resumable loop, as the manual advises for `fit`, and notes whether it found progress."""
-
-    def fit(self, data):
-        self.resumed = any(self.setup.scratch.iterdir())
-        (self.setup.scratch / "progress").touch()
-
-    adapt = fit
-
-
-def test_no_adaptation_resumes_from_the_progress_of_another(run):
-    Spy.made.clear()
-    run(Resumer, split="val")
-    assert [spy.resumed for spy in Spy.made if hasattr(spy, "resumed")] == [False] * 6
-
-
 class Checksum(torch.nn.Module):
     """Knows no rule. Its encoding of a board is one bit of a checksum of the cells that are taken."""
 
