@@ -66,7 +66,7 @@ def answers(model: Model, episodes: PerceivedEpisodes, examine_encoder: bool) ->
     perception = episodes.perception
     caller = StrictCaller(model, perception.device)
     caller.examines_encoder = examine_encoder
-    index = ((episodes.step == 0) & (episodes.remaining > 0)).nonzero()[:BATCH, 0]
+    index = episodes.first_steps(BATCH)
     perception.follow(caller, episodes)
     if perception.frame and (caller.offers("decode") or getattr(model, "unordered", False)):
         raise Fault("decode() and unordered are for a model's own slots. Add encode(), or remove them.")

@@ -202,6 +202,10 @@ class Episodes:
     def all_actions(self) -> Action | None:
         return self.action(torch.arange(len(self.rows)))
 
+    def first_steps(self, most: int) -> Tensor:
+        """Returns the first frames of at most so many episodes, leaving out those that have no step."""
+        return ((self.step == 0) & (self.remaining > 0)).nonzero()[:most, 0]
+
     def count_shorter(self, frames: int) -> int:
         """Returns how many episodes are too short for a window of this many frames."""
         return int(((self.step == 0) & (self.remaining < frames - 1)).sum())

@@ -87,6 +87,6 @@ class TrainedStart:
 
 
 def _some_predictions(model: Model, episodes: PerceivedEpisodes) -> Tensor:
-    starts = ((episodes.step == 0) & (episodes.remaining > 0)).nonzero()[:COMPARED_FRAMES, 0]
+    starts = episodes.first_steps(COMPARED_FRAMES)
     with seeded(model, 0):
         return predictor_for(model, episodes).rollout(episodes, starts, 1)

@@ -147,7 +147,7 @@ def _sample_predictions(plan: Plan, model: Model, episodes: PerceivedEpisodes) -
     """Returns the model's predictions for a few training frames, by which a restored model is compared."""
     if not episodes.view.slots_are_objects:
         return None
-    starts = ((episodes.step == 0) & (episodes.remaining > 0)).nonzero()[:SAMPLED_FRAMES, 0]
+    starts = episodes.first_steps(SAMPLED_FRAMES)
     with seeded(model, plan.identity.seed):
         return Predictor(Caller(model, plan.device), episodes.perception).rollout(episodes, starts, 1)
 
