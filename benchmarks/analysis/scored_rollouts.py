@@ -151,7 +151,7 @@ def _answers(exam: QuestionExam, as_trained: Callable[[], Model], sizes: list[in
             asked = exam.questions(world)
             choices = AnswerChoices(scored, asked)
             for size in sizes:
-                rollout = exam.adapt(as_trained(), world, size).rollout(scored, asked, 1)
+                rollout = exam.answers(as_trained(), world, size)
                 has_objects = scored.perception.slots_are_objects
                 offsets = (
                     rollout_offsets(scored, rollout, asked) if has_objects else _unread(scored, asked, 1)

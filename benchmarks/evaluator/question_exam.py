@@ -52,6 +52,10 @@ class QuestionExam(Exam):
         learn_from(model, "adapt", self.perception.frozen_windows(shown, self.seed), self.seed)
         return predictor_for(model, shown, slots_changed=not self.perception.slots_are_objects)
 
+    def answers(self, model: Model, world: int, size: int) -> Tensor:
+        """Adapts the model, and returns a rollout of one step from each of the world's questions."""
+        return self.adapt(model, world, size).rollout(self.scored, self.questions(world), 1)
+
     def before_adapting(self, predictor: Predictor, only: str | None) -> Scores:
         """Returns only the perception's own scores, since no world can be known before adapting."""
         scores, perception = Scores(), self.perception
@@ -68,7 +72,7 @@ class QuestionExam(Exam):
                 asked = self.questions(world)
                 choices = AnswerChoices(self.scored, asked) if only != ACCURACY else None
                 for size in self.sizes:
-                    predicted = self.adapt(as_trained(), world, size).rollout(self.scored, asked, 1)[:, 0]
+                    predicted = self.answers(as_trained(), world, size)[:, 0]
                     if scores.first_answers is None:
                         scores.first_answers = predicted
                     if self.perception.slots_are_objects:
@@ -81,7 +85,7 @@ class QuestionExam(Exam):
             scores.add_with_curve(metric, curve, sum(map(len, by_size[self.sizes[0]])))
 
     def repeat_first(self, model: Model) -> Tensor:
-        return self.adapt(model, 0, self.sizes[0]).rollout(self.scored, self.questions(0), 1)[:, 0]
+        return self.answers(model, 0, self.sizes[0])[:, 0]
 
 
 def _first_frames(episodes: PerceivedEpisodes, world: int) -> Tensor:
